@@ -1,0 +1,1 @@
+"""ONNX graphs, in standard operators that the boards' onnxruntime knows."""

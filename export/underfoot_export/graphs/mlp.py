@@ -1,0 +1,49 @@
+"""A multi-layer perceptron, and its graph."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import onnx
+
+from .builder import Graph
+
+ACTIVATIONS = {
+    "tanh": ("Tanh", np.tanh),
+    "relu": ("Relu", lambda x: np.maximum(x, 0)),
+    "sigmoid": ("Sigmoid", lambda x: 0.5 + 0.5 * np.tanh(x / 2)),
+}
+Output = Literal["clip", "softmax"]  # the paper sets negative outputs to zero
+
+
+def softmax(scores: np.ndarray, axis: int = -1) -> np.ndarray:
+    shares = np.exp(scores - scores.max(axis, keepdims=True))
+    return shares / shares.sum(axis, keepdims=True)
+
+
+@dataclass
+class Mlp:
+    weights: list[np.ndarray]  # inputs x outputs
+    biases: list[np.ndarray]
+    output: Output = "clip"
+    activation: str = "tanh"
+
+    def layers(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The input, each hidden layer's values, and the linear outputs."""
+        values = [rows]
+        for weights, bias in zip(self.weights, self.biases, strict=True):
+            sums = values[-1] @ weights + bias
+            values.append(sums if weights is self.weights[-1] else ACTIVATIONS[self.activation][1](sums))
+        return values
+
+    def memberships(self, rows: np.ndarray) -> np.ndarray:
+        scores = self.layers(rows)[-1]
+        return np.maximum(scores, 0) if self.output == "clip" else softmax(scores)
+
+    def to_onnx(self) -> onnx.ModelProto:
+        graph, values = Graph(), "features"
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            values = graph(ACTIVATIONS[self.activation][0], graph("Gemm", values, weights, bias))
+        scores = graph("Gemm", values, self.weights[-1], self.biases[-1])
+        graph("Relu" if self.output == "clip" else "Softmax", scores, output="memberships")
+        return graph.model((None, len(self.weights[0])), {"memberships": (None, len(self.biases[-1]))})

@@ -1,0 +1,138 @@
+"""A one-against-one RBF support vector machine, and its graph of matrix products."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import onnx
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+from .builder import Graph, ints
+
+LEAST_PROBABILITY = 1e-7  # libsvm's bound on a pair's probability
+BLOCK = 128  # support vectors whose kernel values, for a frame's rows, stay in the cache
+MOST_BLOCKS = 128
+
+
+@dataclass(frozen=True)
+class RbfSvm:
+    vectors: np.ndarray  # support vectors x features
+    coefficients: np.ndarray  # support vectors x pairs; a positive decision favours the pair's first class
+    intercepts: np.ndarray
+    gamma: float
+    classes: int
+    sigmoids: np.ndarray | None = None  # Platt's A and B for each pair; without them the SVM only votes
+
+    @classmethod
+    def from_libsvm(
+        cls,
+        vectors: np.ndarray,
+        counts: np.ndarray,
+        dual: np.ndarray,
+        rho: np.ndarray,
+        gamma: float,
+        sigmoids: np.ndarray | None,
+    ) -> "RbfSvm":
+        """From libsvm's layout: vectors grouped by class, each with a coefficient against every other class."""
+        owner = np.repeat(np.arange(len(counts)), counts)
+        columns = [(owner == i) * dual[j - 1] + (owner == j) * dual[i] for i, j in combinations(range(len(counts)), 2)]
+        return cls(vectors, np.stack(columns, 1), -rho, gamma, len(counts), sigmoids)
+
+    @classmethod
+    def from_estimator(cls, svc: Any) -> "RbfSvm":
+        # The private copies keep libsvm's signs, which the public ones flip for two classes.
+        vectors, dual = (a.toarray() if hasattr(a, "toarray") else a for a in (svc.support_vectors_, svc._dual_coef_))
+        sigmoids = np.stack([svc._probA, svc._probB]) if len(svc._probA) else None
+        return cls.from_libsvm(vectors, svc.n_support_, dual, -svc._intercept_, svc._gamma, sigmoids)
+
+    @property
+    def _sides(self) -> tuple[np.ndarray, np.ndarray]:
+        """Classes x pairs: where each class is the first of a pair, and where the second."""
+        first, second = np.triu_indices(self.classes, 1)
+        return np.eye(self.classes)[:, first], np.eye(self.classes)[:, second]
+
+    def decisions(self, rows: np.ndarray) -> np.ndarray:
+        return np.exp(-self.gamma * cdist(rows, self.vectors, "sqeuclidean")) @ self.coefficients + self.intercepts
+
+    def memberships(self, rows: np.ndarray) -> np.ndarray:
+        """In double precision, with the coupling problem of Wu, Lin and Weng (2004) solved exactly."""
+        decisions = self.decisions(rows)
+        first, second = self._sides
+        if self.sigmoids is None:
+            return np.eye(self.classes)[((decisions > 0) @ first.T + (decisions <= 0) @ second.T).argmax(1)]
+        wins = expit(-(self.sigmoids[0] * decisions + self.sigmoids[1])).clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+        residuals = (1 - wins)[:, None] * first - wins[:, None] * second
+        shares = np.linalg.solve(residuals @ residuals.transpose(0, 2, 1) + 1, np.ones((len(rows), self.classes, 1)))[
+            ..., 0
+        ]
+        return shares / shares.sum(1, keepdims=True)
+
+    def to_onnx(self) -> onnx.ModelProto:
+        graph = Graph()
+        self.add_to(graph, "features", "memberships")
+        return graph.model((None, self.vectors.shape[1]), {"memberships": (None, self.classes)})
+
+    def add_to(self, graph: Graph, rows: str, output: str) -> None:
+        decisions = self._add_decisions(graph, rows)
+        shares = (
+            self._add_votes(graph, decisions)
+            if self.sigmoids is None
+            else self._add_coupling(graph, decisions, self.sigmoids)
+        )
+        graph("Transpose", shares, output=output)
+
+    def _add_decisions(self, graph: Graph, rows: str) -> str:
+        """Pairs x rows. Rows run along the last axis from here on, so that every operator works on long vectors."""
+        # Distances come from |x|^2 - 2xv + |v|^2, which cancels badly in float32 far from the origin.
+        centre = self.vectors.mean(0).astype(np.float32)
+        vectors = self.vectors - centre
+        columns = graph("Transpose", graph("Sub", rows, centre))
+        squares = graph("ReduceSumSquare", columns, axes=[0])
+        ones = graph("Expand", 1.0, graph("Shape", squares))
+        columns = graph("Concat", columns, squares, ones, axis=0)
+        exponents = -self.gamma * np.column_stack([-2 * vectors, np.ones(len(vectors)), (vectors**2).sum(1)])
+        decisions = graph("MatMul", self.intercepts[:, None], ones)
+        blocks = min(-(-len(vectors) // BLOCK), MOST_BLOCKS)
+        # Every block takes from every class, so that terms cancel as they come and float32 sums stay exact enough.
+        for block in (slice(start, None, blocks) for start in range(blocks)):
+            kernel = graph("Exp", graph("MatMul", exponents[block], columns))
+            decisions = graph("Gemm", self.coefficients[block].T, kernel, decisions)
+        return decisions
+
+    def _add_votes(self, graph: Graph, decisions: str) -> str:
+        first, second = self._sides
+        wins = graph("Cast", graph("Greater", decisions, 0.0), to=onnx.TensorProto.FLOAT)
+        return graph("Hardmax", graph("Gemm", first - second, wins, second.sum(1, keepdims=True)), axis=0)
+
+    def _add_coupling(self, graph: Graph, decisions: str, sigmoids: np.ndarray) -> str:
+        count, (first, second) = self.classes, self._sides
+        bound = np.log(1 / LEAST_PROBABILITY - 1)
+        odds = graph(
+            "Exp",
+            graph(
+                "Clip", graph("Add", graph("Mul", decisions, sigmoids[0, :, None]), sigmoids[1, :, None]), -bound, bound
+            ),
+        )
+        wins = graph("Reciprocal", graph("Add", odds, 1.0))
+        losses = graph("Mul", odds, wins)
+        # The optimum solves (Q + 1) p = 1 up to scale. Each entry of Q is a class's sum of squares or a pair's product.
+        diagonal = graph("Gemm", first, graph("Mul", losses, losses), graph("MatMul", second, graph("Mul", wins, wins)))
+        products = graph("Neg", graph("Mul", wins, losses))
+        entries = graph("Add", graph("Pad", graph("Concat", diagonal, products, axis=0), ints(0, 0, 1, 0)), 1.0)
+        layout = np.full((count, count + 1), -1, np.int64)  # the last entry is the padding: the right-hand side's 1
+        upper = np.triu_indices(count, 1)
+        layout[upper] = layout[upper[::-1]] = count + np.arange(len(upper[0]))
+        layout[np.diag_indices(count)] = np.arange(count)
+        system = graph("Gather", entries, layout)
+        # Gauss-Jordan elimination, for all rows at once; a positive definite matrix needs no pivoting.
+        for step in range(count):
+            column = graph("Slice", system, ints(0), ints(1), ints(1))
+            rest = graph("Slice", system, ints(1), ints(count + 1), ints(1))
+            pivot_row = graph("Div", graph("Gather", rest, ints(step)), graph("Gather", column, ints(step)))
+            system = graph(
+                "Sub", rest, graph("Mul", graph("Sub", column, np.eye(count)[step, :, None, None]), pivot_row)
+            )
+        shares = graph("Relu", graph("Squeeze", system, ints(1)))
+        return graph("Div", shares, graph("ReduceSum", shares, ints(0)))

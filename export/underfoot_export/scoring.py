@@ -1,0 +1,109 @@
+"""How well a model's labels and confidence match a dataset's."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from underfoot import Labeler, UnderfootError
+from underfoot.classes import UNKNOWN, TerrainClass
+
+from .class_table import UNLISTED, ClassTable, read_class_table
+from .dataset import Dataset, table_path
+
+CALIBRATION_BINS = 15
+
+
+@dataclass
+class Tally:
+    """Counts over labelled pixels, from which every figure follows."""
+
+    classes: tuple[TerrainClass, ...]
+    frames: int = 0
+    unfamiliar_frames: int = 0
+    confusion: np.ndarray = field(init=False)  # true class by given class; the last column is unknown
+    by_confidence: np.ndarray = field(init=False)  # wrong and right pixels at each confidence
+
+    def __post_init__(self) -> None:
+        self.confusion = np.zeros((len(self.classes), len(self.classes) + 1), np.int64)
+        self.by_confidence = np.zeros((2, 256), np.int64)
+
+    def add(self, truth: np.ndarray, labels: np.ndarray, confidence: np.ndarray | None = None) -> None:
+        count = len(self.classes)
+        pairs = np.minimum(truth, count).astype(np.uint16) * (count + 1) + np.minimum(labels, count)
+        self.confusion += np.bincount(pairs.ravel(), minlength=(count + 1) ** 2).reshape(count + 1, -1)[:count]
+        if confidence is not None:
+            outcome = ((truth == labels) + (truth == UNKNOWN) * np.uint16(2)) * np.uint16(256) + confidence
+            self.by_confidence += np.bincount(outcome.ravel(), minlength=1024).reshape(4, 256)[:2]
+        self.frames += 1
+
+    def scores(self) -> dict[str, float]:
+        """Percentages. A pixel left unknown is wrong, and a class absent from the truth is not scored."""
+        hits, true, given = self.confusion.diagonal(), self.confusion.sum(1), self.confusion.sum(0)
+        present = {index: self.classes[index].name for index in np.flatnonzero(true)}
+        iou = {f"iou_{name}": hits[i] / (true[i] + given[i] - hits[i]) for i, name in present.items()}
+        shares = {"miou": np.mean(list(iou.values())), "pixel_accuracy": hits.sum() / true.sum()}
+        shares |= {"unknown": given[-1] / true.sum(), **iou}
+        drivable = [index for index, entry in enumerate(self.classes) if entry.role == "drivable"]
+        for i, name in present.items():
+            if drivable and i not in drivable:
+                shares[f"{name}_as_drivable"] = self.confusion[i, drivable].sum() / true[i]
+        return {key: round(100 * float(share), 1) for key, share in shares.items()}
+
+    def calibration_error(self) -> float:
+        """The expected gap between confidence and accuracy."""
+        levels = np.arange(256) / 255
+        bins = np.minimum((levels * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+        pixels = self.by_confidence.sum(0)
+        return float(np.abs(np.bincount(bins, self.by_confidence[1] - levels * pixels)).sum() / pixels.sum())
+
+    def confidence_auroc(self) -> float:
+        """The chance that a right pixel has more confidence than a wrong one."""
+        wrong, right = self.by_confidence.astype(float)
+        return (
+            float(right @ (wrong.cumsum() - wrong / 2) / (right.sum() * wrong.sum()))
+            if wrong.any() and right.any()
+            else 1.0
+        )
+
+
+def evaluate(labeler: Labeler, dataset: Dataset) -> Tally:
+    classes, translation = _shared_classes(labeler, dataset)
+    tally = Tally(classes)
+    for frame, truth in dataset.frames("Scoring"):
+        result = labeler(frame)
+        tally.add(truth, translation[result.labels], result.confidence)
+        tally.unfamiliar_frames += result.unfamiliar
+    if not tally.confusion.any():
+        raise UnderfootError(
+            f"{dataset.split}: expected labelled pixels, found only ignored ones; check {dataset.table.path}"
+        )
+    return tally
+
+
+def _shared_classes(labeler: Labeler, dataset: Dataset) -> tuple[tuple[TerrainClass, ...], np.ndarray]:
+    """The classes to score, and a table from the model's labels to them.
+
+    Classes match by name. A model of the dataset's own classes is merged to a coarser table through their ids.
+    """
+    table = dataset.table
+    names = [name.casefold() for name in labeler.classes]
+    translation = np.full(256, UNKNOWN, np.uint8)
+    if set(_names(table)) <= set(names):
+        others = tuple(entry for entry in labeler.spec.classes if entry.name.casefold() not in _names(table))
+        order = _names(table) + [entry.name.casefold() for entry in others]
+        translation[: len(names)] = [order.index(name) for name in names]
+        return table.classes + others, translation
+    own_path = table_path(dataset.split)
+    if own_path.is_file() and sorted(_names(own := read_class_table(own_path))) == sorted(names):
+        for position, name in enumerate(_names(own)):
+            merged = table.index[own.index == position][0]
+            translation[names.index(name)] = UNKNOWN if merged == UNLISTED else merged
+        return table.classes, translation
+    raise UnderfootError(
+        f"{table.path}: expected the classes of {labeler.model.name} ({', '.join(labeler.classes)}), "
+        f"found {', '.join(table.names)}; pass --classes with a table that gives these ids the model's names"
+    )
+
+
+def _names(table: ClassTable) -> list[str]:
+    return [name.casefold() for name in table.names]

@@ -1,0 +1,1 @@
+"""Files for the vehicle computer, read with `importlib.resources`."""

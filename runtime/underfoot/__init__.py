@@ -1,0 +1,39 @@
+"""What ground lies ahead of an off-road robot or a drone."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# onnxruntime reads this once, on import, and otherwise reports usage to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# We report a bad file or camera ourselves, once; OpenCV and FFmpeg would add lines of their own.
+os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+
+from .errors import UnderfootError
+
+if TYPE_CHECKING:
+    from .labeler import Labeler, Result
+    from .loop import Loop
+    from .report import Report, Status
+    from .sources import open_source
+
+__version__ = "0.1.0"
+__all__ = ["Labeler", "Loop", "Report", "Result", "Status", "UnderfootError", "open_source"]
+
+_MODULES = {
+    "Labeler": "labeler",
+    "Result": "labeler",
+    "Loop": "loop",
+    "Report": "report",
+    "Status": "report",
+    "open_source": "sources",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that `underfoot --help` need not wait for Numba, nor `Labeler` for OpenCV.
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    return globals()[name]

@@ -1,0 +1,83 @@
+"""Labels drawn over their frame, for people."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from .classes import TerrainClass, palette
+from .report import Report
+
+SMALLEST, LARGEST = 480, 1024  # the picture's longer side
+LINE = 22  # pixels for each line of text
+OPACITY = 0.45
+_FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
+_WHITE = (255, 255, 255)
+_STATUS_COLOURS = {
+    "ok": (30, 30, 30),
+    "late": (0, 100, 190),
+    "unfamiliar": (140, 40, 140),
+    "stale": (0, 0, 190),
+    "blind": (0, 0, 190),
+}
+
+
+def write_text(picture: np.ndarray, text: str, x: int, y: int) -> None:
+    """From the line's top left corner."""
+    printable = text.encode(errors="replace").decode()  # a file name may hold bytes that are not text
+    cv2.putText(picture, printable, (x, y + LINE - 7), _FONT, _FONT_SCALE, _WHITE, 1, cv2.LINE_AA)
+
+
+def text_width(text: str) -> int:
+    return cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)[0][0]
+
+
+class Overlay:
+    """A status line, the tinted frame and a legend, at one size whatever the frames' sizes."""
+
+    def __init__(self, classes: Sequence[TerrainClass], shape: tuple[int, ...], caption: str = "") -> None:
+        zoom = np.clip(max(shape[:2]), SMALLEST, LARGEST) / max(shape[:2])
+        self._view = (
+            max(2, round(shape[1] * zoom / 2) * 2),
+            max(2, round(shape[0] * zoom / 2) * 2),
+        )  # codecs want even sides
+        self._caption = caption
+        self._colours = np.ascontiguousarray(palette(classes)[:, None, ::-1])
+        legend = self._legend([entry.name for entry in classes], max(self._view[0], SMALLEST))
+        self._canvas = np.vstack([np.zeros((LINE + self._view[1], *legend.shape[1:]), np.uint8), legend])
+        self.size = self._canvas.shape[1], self._canvas.shape[0]
+
+    def draw(self, report: Report) -> np.ndarray:
+        """Valid until the next call."""
+        view = self._canvas[LINE : LINE + self._view[1], : self._view[0]]
+        if report.pixels is None:
+            view[:] = 0
+        else:
+            labels = cv2.resize(report.labels, self._view, interpolation=cv2.INTER_NEAREST)
+            cv2.addWeighted(
+                self._viewable(report), 1 - OPACITY, cv2.applyColorMap(labels, self._colours), OPACITY, 0, view
+            )
+        cv2.rectangle(self._canvas, (0, 0), (self.size[0], LINE - 1), _STATUS_COLOURS[report.status], cv2.FILLED)
+        spent = f"{report.times_ms['total']:.1f} ms" if report.times_ms else ""
+        parts = (self._caption, report.name, report.status.upper(), report.reason or spent)
+        write_text(self._canvas, "   ".join(filter(None, parts)), 6, 0)
+        return self._canvas
+
+    def _viewable(self, report: Report) -> np.ndarray:
+        assert report.pixels is not None
+        pixels = report.pixels[..., :3] if report.pixels.shape[2] >= 3 else report.pixels[..., 0]
+        pixels = cv2.resize(pixels, self._view) if pixels.shape[1::-1] != self._view else pixels
+        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
+
+    def _legend(self, names: list[str], width: int) -> np.ndarray:
+        legend = np.full((LINE * (len(names) + 2), width, 3), 30, np.uint8)
+        x, y = 6, 0
+        for label, name in [*enumerate(names), (255, "unknown")]:
+            needed = LINE + text_width(name) + 10
+            if x > 6 and x + needed > width:
+                x, y = 6, y + LINE
+            legend[y + 3 : y + LINE - 3, x : x + LINE - 6] = 160
+            legend[y + 4 : y + LINE - 4, x + 1 : x + LINE - 7] = self._colours[label]
+            write_text(legend, name, x + LINE - 2, y)
+            x += needed
+        return legend[: y + LINE]

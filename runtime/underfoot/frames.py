@@ -1,0 +1,51 @@
+"""What counts as a frame, and the kinds of sensor that frames come from."""
+
+from typing import Literal
+
+import numpy as np
+
+from .errors import FrameError
+
+Kind = Literal["colour", "grey", "thermal"]
+
+MIN_SIDE = 32
+MAX_SIDE = 8192
+
+
+def check_size(width: int, height: int) -> None:
+    if min(width, height) < MIN_SIDE or max(width, height) > MAX_SIDE:
+        raise FrameError(
+            f"expected each side to be {MIN_SIDE} to {MAX_SIDE} pixels, found {width}x{height}; resize the frame"
+        )
+
+
+def checked(frame: np.ndarray) -> np.ndarray:
+    """The frame as rows x columns x channels, or an error that says what is wrong with it."""
+    if not isinstance(frame, np.ndarray):
+        hint = " (cv2.imread returns None for a file that it cannot read)" if frame is None else ""
+        raise FrameError(f"expected a frame as a numpy array, found {type(frame).__name__}{hint}")
+    pixels = frame[..., None] if frame.ndim == 2 else frame
+    allowed = (1, 2, 3, 4) if frame.dtype == np.uint8 else (1,) if frame.dtype == np.uint16 else ()
+    if pixels.ndim != 3 or pixels.shape[2] not in allowed:
+        raise FrameError(
+            "expected a frame of HxWx3 uint8 (BGR, alpha allowed) or HxW uint8 or uint16, "
+            f"found shape {frame.shape} of {frame.dtype}; convert it first"
+        )
+    check_size(pixels.shape[1], pixels.shape[0])
+    return pixels
+
+
+def kind_of(pixels: np.ndarray) -> Kind:
+    """The kind that an array's type and shape imply."""
+    if pixels.dtype == np.uint16:
+        return "thermal"
+    return "colour" if pixels.ndim == 3 and pixels.shape[2] >= 3 else "grey"
+
+
+def apparent_kind(pixels: np.ndarray) -> Kind:
+    """Also grey if three channels hold one picture, as video files and drivers deliver a monochrome camera's."""
+    kind = kind_of(pixels)
+    if kind != "colour":
+        return kind
+    sample = pixels[:: pixels.shape[0] // 24, :: pixels.shape[1] // 32].astype(np.int16)
+    return "grey" if np.abs(sample[..., :3:2] - sample[..., 1:2]).max() <= 3 else kind  # codecs round each channel

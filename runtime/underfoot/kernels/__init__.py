@@ -1,0 +1,1 @@
+"""Numba kernels. They trust their arguments: the classes that call them check shapes and settings."""

@@ -1,0 +1,76 @@
+"""What the loop computes from one frame to the next."""
+
+import numpy as np
+
+from .jit import kernel
+
+
+@kernel
+def blend(
+    current: np.ndarray,
+    past: np.ndarray,
+    picture: np.ndarray,
+    past_picture: np.ndarray,
+    keep: float,
+    jump: float,
+    change: float,
+) -> np.ndarray:
+    """Memberships that keep up to `keep` of the past.
+
+    A cell keeps none once a class's share moves by `jump`, or once the small picture under or beside it
+    changes by `change` of its brightness.
+    """
+    classes, rows, columns = current.shape
+    planes, height, width = picture.shape
+    changed = np.zeros((height + 2, width + 2), np.float32)
+    for plane in range(planes):
+        for y in range(height):
+            now, before, target = picture[plane, y], past_picture[plane, y], changed[y + 1, 1:]
+            for x in range(width):
+                a, b = np.float32(now[x]), np.float32(before[x])
+                target[x] = max(target[x], abs(a - b) / (max(a, b) + np.float32(16)))
+    under = (2 * np.arange(columns) + 1) * width // (2 * columns)
+    near = np.empty(width + 2, np.float32)
+    weights = np.empty(columns, np.float32)
+    blended = np.empty_like(current)
+    for row in range(rows):
+        y = (2 * row + 1) * height // (2 * rows)
+        for x in range(width + 2):
+            near[x] = max(changed[y, x], changed[y + 1, x], changed[y + 2, x])
+        for column in range(columns):
+            x = under[column]
+            weights[column] = max(near[x], near[x + 1], near[x + 2]) * np.float32(1 / change)
+        for k in range(classes):
+            for column in range(columns):
+                weights[column] = max(
+                    weights[column], abs(current[k, row, column] - past[k, row, column]) * np.float32(1 / jump)
+                )
+        for column in range(columns):
+            weights[column] = np.float32(keep) * min(
+                max(np.float32(2) - np.float32(2) * weights[column], np.float32(0)), np.float32(1)
+            )
+        for k in range(classes):
+            for column in range(columns):
+                blended[k, row, column] = current[k, row, column] + weights[column] * (
+                    past[k, row, column] - current[k, row, column]
+                )
+    return blended
+
+
+@kernel
+def exposure(picture: np.ndarray) -> tuple[int, int, float, float]:
+    """Of a small picture: its darkest and brightest level bar 2%, and the mean step to a near and a far pixel."""
+    planes, height, width = picture.shape
+    grey = picture[planes // 2]
+    counts = np.zeros(256, np.int32)
+    near = far = 0
+    for y in range(height):
+        row, below, opposite = grey[y], grey[y + 1 if y + 1 < height else y - 1], grey[(y + height // 2) % height]
+        for x in range(width):
+            counts[row[x]] += 1
+        for x in range(width):
+            near += abs(np.int32(row[x]) - np.int32(below[x]))
+            far += abs(np.int32(row[x]) - np.int32(opposite[x]))
+    below_level = np.cumsum(counts)
+    pixels = height * width
+    return (below_level < 0.02 * pixels).sum(), (below_level < 0.98 * pixels).sum(), near / pixels, far / pixels

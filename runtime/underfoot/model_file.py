@@ -1,0 +1,121 @@
+"""The model file: one ONNX graph, with everything else in its metadata."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import onnxruntime
+
+from .classes import MAX_CLASSES, TerrainClass
+from .errors import UnderfootError
+from .extract import ExtractorSettings, Surf
+from .frames import Kind
+from .paint import PainterSettings, Spread
+
+FORMAT = 1
+FORMAT_KEY, SPEC_KEY, CHECKSUM_KEY = "underfoot.format", "underfoot.spec", "underfoot.sha256"
+BLANK_CHECKSUM = "checksum".ljust(64, "-")
+MAX_BYTES = 256 << 20
+SHIPPED = Path(__file__).parent / "models"
+
+
+class ModelSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    method: str
+    classes: Annotated[tuple[TerrainClass, ...], msgspec.Meta(min_length=2, max_length=MAX_CLASSES)]
+    input: Kind
+    extractor: ExtractorSettings
+    painter: PainterSettings
+    credit: str = ""  # for the training data
+
+    def __post_init__(self) -> None:
+        if isinstance(self.extractor, Surf) != isinstance(self.painter, Spread):
+            raise ValueError("the painter does not suit the extractor")
+        self.painter.check(len(self.classes))
+
+    @property
+    def planes(self) -> int:
+        return 3 if self.input == "colour" else 1
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    spec: ModelSpec
+    session: onnxruntime.InferenceSession
+
+
+def checksum(data: bytes, stored: str) -> str:
+    """Of the file as it was before its checksum was filled in."""
+    return hashlib.sha256(data.replace(stored.encode(), BLANK_CHECKSUM.encode())).hexdigest()
+
+
+def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # its errors reach us as exceptions
+    # Helper threads may spin within a frame, but sleep between frames.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # No path exists below a device, so a graph cannot read other files as its weights.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"], enable_fallback=False)
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.onnx"))
+
+
+def load_model(name_or_path: str | os.PathLike[str], threads: int = 1) -> Model:
+    name = os.fspath(name_or_path)
+    path = SHIPPED / f"{name}.onnx" if name in shipped_names() else Path(name).expanduser()
+    if not path.is_file():
+        raise UnderfootError(
+            f"{name}: no such model file; give the path of one, or one of {', '.join(shipped_names())}"
+        )
+    if path.stat().st_size > MAX_BYTES:
+        raise UnderfootError(
+            f"{name}: expected a model of at most {MAX_BYTES >> 20} MB, found {path.stat().st_size >> 20} MB"
+        )
+    return parse_model(name, path.read_bytes(), threads)
+
+
+def parse_model(name: str, data: bytes, threads: int = 1) -> Model:
+    damaged = f"{name}: the model is damaged or was edited: {{}}; copy or export it again"
+    try:
+        session = open_session(data, threads)
+        metadata = session.get_modelmeta().custom_metadata_map
+    except Exception as error:  # onnxruntime's errors share no other base
+        detail = " ".join(str(error).rpartition(" : ")[2].split())[:200]
+        raise UnderfootError(
+            f"{name}: expected an ONNX model, found a file that is damaged, of another type or too new for "
+            f"onnxruntime {onnxruntime.__version__} ({detail}); copy or export it again"
+        ) from None
+    if FORMAT_KEY not in metadata:
+        raise UnderfootError(
+            f"{name}: expected an underfoot model, found an ONNX graph without underfoot's metadata; "
+            "make one with `underfoot train` or `underfoot export`"
+        )
+    if metadata[FORMAT_KEY] != str(FORMAT):
+        raise UnderfootError(
+            f"{name}: expected model format {FORMAT}, found {metadata[FORMAT_KEY][:20]!r}, which is newer than this release; upgrade underfoot"
+        )
+    try:
+        spec = msgspec.json.decode(metadata.get(SPEC_KEY, ""), type=ModelSpec)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise UnderfootError(damaged.format(error)) from None
+    stored = metadata.get(CHECKSUM_KEY, BLANK_CHECKSUM)
+    if len(stored) != len(BLANK_CHECKSUM) or checksum(data, stored) != stored:
+        raise UnderfootError(damaged.format("its checksum does not match"))
+    wanted = spec.extractor.input_shape(spec.planes)
+    inputs = [(entry.type, _fixed(entry.shape)) for entry in session.get_inputs()]
+    if inputs != [("tensor(float)", wanted)]:
+        raise UnderfootError(
+            damaged.format(f"its extractor gives floats of shape {wanted}, but its graph takes {inputs}")
+        )
+    return Model(name, spec, session)
+
+
+def _fixed(shape: list[Any]) -> tuple[int | None, ...]:
+    return tuple(side if isinstance(side, int) else None for side in shape)

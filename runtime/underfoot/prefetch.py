@@ -1,0 +1,23 @@
+"""Reading ahead."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Loaded = TypeVar("Loaded")
+THREADS = min(4, os.cpu_count() or 1)
+
+
+def prefetched(load: Callable[[Item], Loaded], items: Iterable[Item]) -> Iterator[Loaded]:
+    """Like `map`, with a few items loading on other threads. Unlike `Executor.map`, it holds only those few."""
+    with ThreadPoolExecutor(THREADS, "underfoot-read") as pool:
+        waiting: deque[Future[Loaded]] = deque()
+        for item in items:
+            waiting.append(pool.submit(load, item))
+            if len(waiting) > THREADS:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

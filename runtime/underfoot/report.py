@@ -1,0 +1,58 @@
+"""What the loop gives for each frame."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from .labeler import Result
+
+Status = Literal["ok", "late", "stale", "blind", "unfamiliar"]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """A result, with all that a planner needs to judge it. Stale and blind maps are all unknown."""
+
+    result: Result
+    status: Status
+    number: int  # of the frame; while the sensor is silent, of its last one, or -1
+    name: str
+    captured: float  # seconds on the monotonic clock
+    unix_time: float  # the same moment on the system clock
+    age_ms: float  # from capture to this report
+    age_is_exact: bool  # False if the source has no timestamps: the age is then a lower bound
+    dropped: int  # frames since the previous report that were never labelled
+    pixels: np.ndarray | None = None  # the frame that was labelled
+    reason: str = ""  # for any status but ok
+    unreadable: bool = False
+    model: str = ""
+    step: int = 0  # how far the loop has stepped down to keep its budget
+    position: float | None = None  # seconds into a recording
+    times_ms: dict[str, float] = field(default_factory=dict)  # each stage, and their total
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.result.labels
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return self.result.confidence
+
+    def row(self) -> dict[str, Any]:
+        """For frames.jsonl."""
+        row = {
+            "frame": self.number,
+            "name": self.name,
+            "status": self.status,
+            "captured": round(self.captured, 6),
+            "unix_time": round(self.unix_time, 6),
+            "age_ms": round(self.age_ms, 3),
+            "age_is_exact": self.age_is_exact,
+            "dropped": self.dropped,
+            "model": self.model,
+            "step": self.step,
+            "times_ms": {stage: round(spent, 4) for stage, spent in self.times_ms.items()},
+        }
+        optional = {"reason": self.reason or None, "unreadable": self.unreadable or None, "position": self.position}
+        return row | {key: value for key, value in optional.items() if value is not None}

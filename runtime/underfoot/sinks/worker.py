@@ -1,0 +1,62 @@
+"""A thread for each sink, so that none can hold up the loop."""
+
+import queue
+import threading
+import time
+from collections import Counter
+
+from ..errors import UnderfootError
+from ..report import Report
+from . import Sink
+
+LIVE_BACKLOG, FILE_BACKLOG = 16, 4
+LIVE_CLOSING_S = 0.4
+FILE_DEADLINE_S = 120.0
+
+
+class SinkWorker:
+    def __init__(self, sink: Sink, live: bool, drops: Counter[str]) -> None:
+        self._sink, self._live, self._drops = sink, live, drops
+        self._name = type(sink).__name__
+        self._reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
+        self._room = threading.Semaphore(LIVE_BACKLOG if live else FILE_BACKLOG)
+        self._give_up_at = float("inf")
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._write_all, name=f"underfoot-{self._name}", daemon=True)
+
+    def __enter__(self) -> "SinkWorker":
+        self._thread.start()
+        return self
+
+    def __exit__(self, failure: type | None, *_: object) -> None:
+        patience = LIVE_CLOSING_S if self._live else FILE_DEADLINE_S
+        self._give_up_at = time.monotonic() + patience / 2  # the other half is for closing
+        self._reports.put(None)
+        self._thread.join(patience)
+        if self._error and not failure:
+            raise self._error
+
+    def send(self, report: Report) -> None:
+        if self._error:
+            raise self._error
+        if self._room.acquire(timeout=0 if self._live else FILE_DEADLINE_S):
+            self._reports.put(report)
+        elif self._live:
+            self._drops[self._name] += 1
+        else:
+            raise UnderfootError(f"{self._name} has taken no frame for {FILE_DEADLINE_S:.0f} s; check the disk")
+
+    def _write_all(self) -> None:
+        try:
+            try:
+                while report := self._reports.get():
+                    if time.monotonic() < self._give_up_at:
+                        self._sink.write(report)
+                    else:
+                        self._drops[self._name] += 1
+                    self._room.release()
+            finally:
+                self._sink.close()
+        except Exception as error:
+            self._error = error
+            self._room.release()

@@ -1,0 +1,41 @@
+"""What a source is."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UnderfootError
+from ..frames import Kind
+
+
+class SensorError(UnderfootError):
+    """The sensor cannot be opened, or was lost. Opening it again may work."""
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    pixels: np.ndarray | None  # None if the frame cannot be read; `problem` then says why
+    number: int  # rises by one for each frame that the sensor took, so a gap is a drop
+    time: float | None = None  # of capture, on the monotonic clock; None if the sensor gives none
+    name: str = ""  # for output files; by default, the number
+    problem: str = ""
+    position: float | None = None  # seconds into a recording
+
+
+class Source:
+    """Subclasses set what differs, and write `frames`. The loop supplies threads, deadlines and reopening."""
+
+    name: str  # safe to show: it holds no password
+    live = True  # frames come whether or not anyone reads them
+    stills = False  # frames are unrelated, so none may influence another
+    compressed = False  # a still scene may give identical frames, so only timestamps can show a freeze
+    kind: Kind | None = None  # if the pixels' type and shape do not tell
+    fps = 30.0
+    count: int | None = None
+    opening_s = 3.0  # the longest that a first frame may take
+    pause_s = 0.0  # the longest that a healthy sensor stops, as for a thermal camera's shutter
+
+    def frames(self) -> Generator[Frame, None, None]:
+        """Open, yield frames that the reader may keep, and close. Raise `SensorError` on losing the sensor."""
+        raise NotImplementedError

@@ -1,0 +1,25 @@
+"""A simulated scene, paced like a camera."""
+
+import time
+from collections.abc import Generator
+
+from ..errors import UnderfootError
+from ..sim import SCENES
+from .base import Frame, Source
+
+
+class Simulated(Source):
+    def __init__(self, scene: str) -> None:
+        scene = scene or "drive"
+        if scene not in SCENES:
+            raise UnderfootError(f"sim:{scene}: no such scene; use {' or '.join('sim:' + name for name in SCENES)}")
+        self.name = f"sim:{scene} (simulated)"
+        self._scene = SCENES[scene]()
+
+    def frames(self) -> Generator[Frame, None, None]:
+        start, number = time.monotonic(), 0
+        while True:
+            captured = start + number / self.fps
+            time.sleep(max(0, captured - time.monotonic()))
+            yield Frame(self._scene.render(number / self.fps)[0], number, captured)
+            number = max(number + 1, int((time.monotonic() - start) * self.fps))

@@ -1,0 +1,41 @@
+"""The `underfoot` command."""
+
+import logging
+from importlib import import_module
+from typing import Any
+
+import click
+
+from underfoot import UnderfootError, __version__
+
+# Each is a module of `commands`, imported only when it is called or listed.
+COMMANDS = ("run", "train", "evaluate", "export", "features", "simulate", "models")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"{__package__}.commands.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UnderfootError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            raise click.ClickException(
+                f"{error.filename or 'a file'}: {error.strerror or error}; check the path, its permissions and the disk"
+            ) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__)
+def main() -> None:
+    """Tell an off-road robot or a drone what ground lies ahead."""
+    logging.basicConfig(format="%(message)s")
+    for package in ("underfoot", "underfoot_export"):
+        logging.getLogger(package).setLevel(logging.INFO)

@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import PATH, credit_option, extractor_option, input_option, output_option, overwrite_option, row_extractor
+
+
+@click.command()
+@click.argument("classifier", type=PATH)
+@extractor_option
+@click.option("--classes", type=PATH, required=True, help="The class table that it was trained with.")
+@output_option
+@overwrite_option
+@input_option
+@credit_option
+@click.option("--trust", multiple=True, metavar="TYPE", help=".skops: a further type to allow.")
+@click.option(
+    "--activation", type=click.Choice(["tanh", "relu", "sigmoid"]), default="tanh", help=".npz: of the hidden layers."
+)
+@click.option("--softmax", is_flag=True, help=".npz: the outputs are logits, not fitted to +1 and -1.")
+def export(
+    classifier: Path,
+    extractor: str,
+    classes: Path,
+    output: Path,
+    overwrite: bool,
+    kind: Any,
+    credit: str,
+    trust: tuple[str, ...],
+    activation: str,
+    softmax: bool,
+) -> None:
+    """Make a model file of a classifier trained elsewhere: .skops, libsvm or .npz."""
+    from underfoot.files import check_writable
+    from underfoot_export.class_table import read_class_table
+    from underfoot_export.extras import require
+
+    require("train")
+    from underfoot_export.foreign import compile_foreign, read_foreign
+    from underfoot_export.model_writer import write_model
+
+    table, settings = read_class_table(classes), row_extractor(extractor)
+    check_writable(output, overwrite)
+    foreign = read_foreign(classifier, settings.columns, trust, activation, "softmax" if softmax else "clip")
+    gap = write_model(
+        output, compile_foreign(foreign, table, settings, "grey" if extractor == "surf" else kind or "colour", credit)
+    )
+    click.echo(f"Wrote {output} ({output.stat().st_size / 1000:.0f} kB); it matches {classifier} within {gap:.1g}.")

@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from underfoot_export.training import METHODS, Options
+
+from . import PATH, POSITIVE, Number, classes_option, credit_option, input_option, output_option, overwrite_option
+
+
+@click.command()
+@click.argument("dataset", type=PATH)
+@click.option("--method", type=click.Choice(list(METHODS)), default="cells-mlp", help="What to train.")
+@classes_option
+@output_option
+@overwrite_option
+@input_option
+@credit_option
+@click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=Options.seed, help="The same seed gives the same model."
+)
+@click.option("--steps", type=click.IntRange(1), help="Training steps of a network.  [default: by the amount of data]")
+@click.option("--outliers", type=Number(0, 0.5), default=Options.outliers, help="surf: the share of points to drop.")
+@click.option("--svm-c", type=POSITIVE, default=Options.svm_c, help="surf-svm: the penalty.")
+@click.option("--svm-gamma", type=POSITIVE, default=Options.svm_gamma, help="surf-svm: the kernel's gamma.")
+def train(dataset: Path, classes: Path | None, output: Path, overwrite: bool, kind: Any, **choices: Any) -> None:
+    """Train a model on labelled frames: a dataset's train split, or the split named."""
+    from underfoot.files import check_writable
+    from underfoot_export import training
+    from underfoot_export.dataset import open_dataset
+
+    data = open_dataset(dataset, ["train"], classes)
+    check_writable(output, overwrite)
+    compiled = training.train(data, Options(input=kind or data.kind(), **choices))
+
+    from underfoot_export.model_writer import write_model
+
+    write_model(output, compiled)
+    click.echo(
+        f"Wrote {output} ({output.stat().st_size / 1000:.0f} kB): {compiled.spec.method} for {compiled.spec.input} frames, "
+        f"{len(compiled.spec.classes)} classes, from {len(data.samples)} frames."
+    )
