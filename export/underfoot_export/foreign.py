@@ -56,9 +56,7 @@ def read_foreign(
     except UnderfootError as error:
         raise UnderfootError(f"{path}: {error}") from None
     except (ValueError, KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise UnderfootError(
-            f"{path}: the file is truncated or damaged ({type(error).__name__}: {str(error)[:200]}); save it again"
-        ) from None
+        raise UnderfootError(f"{path}: the file is truncated or damaged ({str(error)[:200]}); save it again") from None
 
 
 def compile_foreign(
@@ -120,7 +118,8 @@ def _read_skops(path: Path, trusted: Sequence[str]) -> Foreign:
 
 
 def _read_libsvm(path: Path, features: int) -> Foreign:
-    lines = [line.split() for line in path.read_text("utf-8-sig", "replace").splitlines() if line.strip()]
+    text = path.read_text("utf-8-sig", "replace")
+    lines = [line.split() for line in text.splitlines() if line.strip()]
     if ["SV"] not in lines or lines[0][0] != "svm_type":
         raise UnderfootError(
             "expected a whole .skops file, libsvm model or .npz of weights, found none of these; "
@@ -136,6 +135,8 @@ def _read_libsvm(path: Path, features: int) -> Foreign:
     counts, body = np.array(header["nr_sv"], int), lines[start + 1 :]
     if len(body) != counts.sum():
         raise ValueError(f"expected {counts.sum()} support vectors, found {len(body)}")
+    if not text[-1].isspace():
+        raise ValueError("its last line breaks off")
     vectors = np.zeros((len(body), features))
     for vector, line in zip(vectors, body, strict=True):
         for index, value in (entry.split(":") for entry in line[len(counts) - 1 :]):

@@ -69,12 +69,7 @@ def _convert_svm(scope: Any, operator: Any, container: Any) -> None:
     label, memberships = (output.full_name for output in operator.outputs)
     rows = graph("Cast", operator.inputs[0].full_name, to=onnx.TensorProto.FLOAT)
     RbfSvm.from_estimator(operator.raw_operator).add_to(graph, rows, memberships)
-    graph(
-        "Gather",
-        _label_values(operator.raw_operator.classes_),
-        graph("ArgMax", memberships, axis=1, keepdims=0),
-        output=label,
-    )
+    graph("ArgMax", memberships, axis=1, keepdims=0, output=label)  # skl2onnx wants a label; it is dropped later
     for constant in graph.constants:
         container.add_initializer(constant.name, constant.data_type, list(constant.dims), constant)
     for node in graph.nodes:
@@ -84,12 +79,8 @@ def _convert_svm(scope: Any, operator: Any, container: Any) -> None:
         )
 
 
-def _label_values(classes: np.ndarray) -> np.ndarray:
-    return classes.astype(object if classes.dtype.kind in "OUS" else np.int64)
-
-
 def _add_one_hot(graph: Graph, label: str, classes: np.ndarray) -> None:
-    values = _label_values(classes)
+    values = classes.astype(object if classes.dtype.kind in "OUS" else np.int64)
     keys: dict[str, Any] = {"keys_strings" if values.dtype == object else "keys_int64s": values.tolist()}
     position = graph("LabelEncoder", label, domain="ai.onnx.ml", values_int64s=list(range(len(values))), **keys)
     graph("Gather", np.eye(len(values)), position, output="memberships")

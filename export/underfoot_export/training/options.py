@@ -21,6 +21,7 @@ class Options:
     views: int | None = None
     batch: int = 32
     holdout: float = 0.1
+    caution: float = 0.0
     simulated: float = 0.0
     teacher: str | None = None
     device: str = "cpu"

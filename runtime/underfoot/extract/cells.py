@@ -25,8 +25,11 @@ class _Cells(Settings, frozen=True):
 
 
 class CellGrid(_Cells, frozen=True, tag="cell-grid"):
+    def features(self, planes: int) -> int:
+        return COLOUR_FEATURES if planes == 3 else GREY_FEATURES
+
     def input_shape(self, planes: int) -> tuple[int | None, ...]:
-        return 1, COLOUR_FEATURES if planes == 3 else GREY_FEATURES, self.height // CELL, self.width // CELL
+        return 1, self.features(planes), self.height // CELL, self.width // CELL
 
     def build(self, planes: int, team: Team = ALONE) -> Extractor:
         def extract(pixels: np.ndarray, quality: int) -> Features:

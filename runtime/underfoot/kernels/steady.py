@@ -59,18 +59,22 @@ def blend(
 
 @kernel
 def exposure(picture: np.ndarray) -> tuple[int, int, float, float]:
-    """Of a small picture: its darkest and brightest level bar 2%, and the mean step to a near and a far pixel."""
+    """Of a small picture: its darkest and brightest level bar 2%, its detail, and its overall contrast.
+
+    Both are a pixel's mean distance from the average of two others: those above and below it, or two far away.
+    """
     planes, height, width = picture.shape
     grey = picture[planes // 2]
     counts = np.zeros(256, np.int32)
     near = far = 0
-    for y in range(height):
-        row, below, opposite = grey[y], grey[y + 1 if y + 1 < height else y - 1], grey[(y + height // 2) % height]
+    for y in range(1, height - 1):
+        row, above, below = grey[y], grey[y - 1], grey[y + 1]
+        distant, opposite = grey[(y + height // 3) % height], grey[(y + 2 * height // 3) % height]
         for x in range(width):
             counts[row[x]] += 1
         for x in range(width):
-            near += abs(np.int32(row[x]) - np.int32(below[x]))
-            far += abs(np.int32(row[x]) - np.int32(opposite[x]))
-    below_level = np.cumsum(counts)
-    pixels = height * width
-    return (below_level < 0.02 * pixels).sum(), (below_level < 0.98 * pixels).sum(), near / pixels, far / pixels
+            near += abs(2 * np.int32(row[x]) - np.int32(above[x]) - np.int32(below[x]))
+            far += abs(2 * np.int32(row[x]) - np.int32(distant[x]) - np.int32(opposite[x]))
+    up_to = np.cumsum(counts)
+    pixels = up_to[-1]
+    return (up_to < 0.02 * pixels).sum(), (up_to < 0.98 * pixels).sum(), near / (2 * pixels), far / (2 * pixels)

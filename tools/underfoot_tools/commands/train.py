@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,24 @@ from . import PATH, POSITIVE, Number, classes_option, credit_option, input_optio
 @click.option("--outliers", type=Number(0, 0.5), default=Options.outliers, help="surf: the share of points to drop.")
 @click.option("--svm-c", type=POSITIVE, default=Options.svm_c, help="surf-svm: the penalty.")
 @click.option("--svm-gamma", type=POSITIVE, default=Options.svm_gamma, help="surf-svm: the kernel's gamma.")
+@click.option("--views", type=click.IntRange(1), help="cells: augmented views to make.  [default: by the method]")
+@click.option("--batch", type=click.IntRange(2, 4096), default=Options.batch, help="cells-context: views in a step.")
+@click.option(
+    "--holdout", type=Number(0, 0.5), default=Options.holdout, help="cells-context: the share kept for calibration."
+)
+@click.option(
+    "--caution",
+    type=Number(0, 5),
+    default=Options.caution,
+    help="cells-context: lean towards rare classes with no role.",
+)
+@click.option(
+    "--simulated", type=Number(0, 0.5), default=Options.simulated, help="cells-context: the share of views from sim:."
+)
+@click.option("--teacher", metavar="NAME", help="cells-context: a DINOv2 to learn from, such as facebook/dinov2-small.")
+@click.option(
+    "--device", type=click.Choice(["cpu", "cuda"]), default=Options.device, help="cells-context: where to train."
+)
 def train(dataset: Path, classes: Path | None, output: Path, overwrite: bool, kind: Any, **choices: Any) -> None:
     """Train a model on labelled frames: a dataset's train split, or the split named."""
     from underfoot.files import check_writable
@@ -31,11 +50,16 @@ def train(dataset: Path, classes: Path | None, output: Path, overwrite: bool, ki
 
     data = open_dataset(dataset, ["train"], classes)
     check_writable(output, overwrite)
-    compiled = training.train(data, Options(input=kind or data.kind(), **choices))
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    compiled = training.train(data, Options(input=kind or data.kind(), checkpoint=checkpoint, **choices))
 
     from underfoot_export.model_writer import write_model
 
     write_model(output, compiled)
+    for saved in ("teacher.pt", "student.pt"):
+        (checkpoint / saved).unlink(missing_ok=True)
+    with suppress(OSError):
+        checkpoint.rmdir()
     click.echo(
         f"Wrote {output} ({output.stat().st_size / 1000:.0f} kB): {compiled.spec.method} for {compiled.spec.input} frames, "
         f"{len(compiled.spec.classes)} classes, from {len(data.samples)} frames."

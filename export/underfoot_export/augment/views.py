@@ -1,0 +1,98 @@
+"""Endless views of a dataset's frames. View number n is the same on every run."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from underfoot.classes import UNKNOWN, TerrainClass
+from underfoot.sim import Drive
+
+from ..dataset import Dataset
+from . import camera, collage, props
+from .strangers import Scene, stranger
+
+MOST_FRAMES = 1500  # held in memory, at under 1 MB each
+RARE = 0.025  # a class with a smaller share of the pixels is pasted into other scenes
+OBSTACLE_NAMES, PUDDLE_NAMES = ("obstacle", "obstacles"), ("puddle", "puddles", "water")
+
+
+@dataclass(frozen=True)
+class View:
+    pixels: np.ndarray  # BGR
+    labels: np.ndarray
+    strange: bool = False
+
+
+class Views:
+    """Views are twice the working size, so that the extractor's own shrinking is part of training."""
+
+    def __init__(self, dataset: Dataset, size: tuple[int, int], upright: bool, seed: int, simulated: float = 0) -> None:
+        self._size = 2 * size[0], 2 * size[1]
+        self._upright, self._seed, self._simulated = upright, seed, simulated
+        self._classes = classes = dataset.table.classes
+        self.scenes = [self._stored(frame, labels) for frame, labels in dataset.thinned(MOST_FRAMES).frames("Reading")]
+        counts = np.array([np.bincount(labels.ravel(), minlength=256)[: len(classes)] for _, labels in self.scenes])
+        dataset.require_examples(counts.sum(0))
+        self.shares = counts.sum(0) / counts.sum()
+        rare = np.flatnonzero(self.shares < RARE).tolist()
+        # Frames that hold a rare class come up more often.
+        weights = 1 + 1.5 * (counts[:, rare] > 0.002 * counts.sum(1, keepdims=True)).sum(1)
+        self._cumulative = np.cumsum(weights) / weights.sum()
+        pieces = [piece for scene in self.scenes for piece in collage.cut_pieces(*scene, rare)]
+        self._pieces = [group for label in rare if (group := [piece for piece in pieces if piece.label == label])]
+        self._ground, self._sky = _with_role(classes, "drivable"), _with_role(classes, "sky")
+        self._drives = [self._simulated_scene(number) for number in range(40 if simulated else 0)]
+
+    def view(self, number: int, strangers: float = 0, strength: float = 1) -> View:
+        """`strangers` is the chance of an unfamiliar scene; `strength`, up to 1, is how far views stray."""
+        rng = np.random.default_rng([self._seed, number])
+        if strange := rng.random() < strangers:
+            pixels = stranger(lambda: self._scene(rng), self._ground, self._sky, rng)
+            labels = np.full(pixels.shape[:2], UNKNOWN, np.uint8)
+        elif rng.random() < self._simulated:
+            pixels, labels = camera.framed(
+                *self._drives[rng.integers(len(self._drives))], self._size, self._upright, rng
+            )
+        else:
+            pixels, labels = self._scene(rng)
+            self._rearrange(pixels, labels, strength, rng)
+        pixels = camera.recoloured(pixels, strength * rng.uniform(0.2, 1.2) * (0.5 if strange else 1), rng)
+        return View(camera.degraded(pixels, rng) if rng.random() < strength else pixels, labels, strange)
+
+    def _scene(self, rng: np.random.Generator) -> Scene:
+        scene = self.scenes[min(int(np.searchsorted(self._cumulative, rng.random())), len(self.scenes) - 1)]
+        return camera.framed(*scene, self._size, self._upright, rng)
+
+    def _rearrange(self, pixels: np.ndarray, labels: np.ndarray, strength: float, rng: np.random.Generator) -> None:
+        if rng.random() < 0.35 * strength:
+            collage.splice(pixels, labels, *self._scene(rng), rng)
+        for pieces in self._pieces:
+            if rng.random() < 0.15 * strength:
+                collage.paste(pixels, labels, pieces[rng.integers(len(pieces))], self._ground, rng)
+        for names, add in ((PUDDLE_NAMES, props.add_puddle), (OBSTACLE_NAMES, props.add_obstacle)):
+            label = next((index for index, entry in enumerate(self._classes) if entry.name.casefold() in names), None)
+            while label is not None and self._upright and rng.random() < 0.15 * strength:
+                add(pixels, labels, label, self._ground, rng)
+
+    def _stored(self, frame: np.ndarray, labels: np.ndarray) -> Scene:
+        """A little larger than a view, to leave room for cropping."""
+        size = [min(side, wanted * 5 // 4) for side, wanted in zip(labels.shape[::-1], self._size, strict=True)]
+        if self._upright:  # keep the shape, so that a roll is a roll
+            size[1] = min(round(size[0] * labels.shape[0] / labels.shape[1]), size[0])
+        frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+        frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame
+        return frame, cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+    def _simulated_scene(self, number: int) -> Scene:
+        frame, ids = Drive(seed=1_000_000 + number).render(0)
+        names = [entry.name for entry in self._classes]
+        table = np.full(256, UNKNOWN, np.uint8)
+        for id_, entry in Drive.classes.items():
+            table[id_] = names.index(entry.name) if entry.name in names else UNKNOWN
+        return self._stored(frame, table[ids])
+
+
+def _with_role(classes: tuple[TerrainClass, ...], role: str) -> np.ndarray:
+    """A table from label to whether it has the role."""
+    return np.isin(np.arange(256), [label for label, entry in enumerate(classes) if entry.role == role])

@@ -1,0 +1,1 @@
+"""cells-context: a small convolutional net over the grid of cells. Only this package needs torch."""

@@ -1,0 +1,106 @@
+"""A trained net to a calibrated 8-bit graph."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+
+from underfoot.classes import UNKNOWN
+
+from ..graphs.builder import OPSETS, Graph, ints
+from ..graphs.mlp import softmax
+from .net import Net
+
+FALSE_ALARMS = 0.004  # of augmented views that may be called unfamiliar
+
+
+@dataclass(frozen=True)
+class Finish:
+    """What follows the net's raw outputs."""
+
+    net: Net
+    temperature: float = 1.0
+    novelty_threshold: float | None = None
+
+    def raw(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Logits, and each frame's novelty."""
+        with torch.no_grad():
+            outputs = [self.net.eval()(part) for part in torch.from_numpy(cells).split(64)]
+        logits, novelty = (torch.cat([output[name] for output in outputs]).numpy() for name in ("logits", "novelty"))
+        return logits, novelty.ravel()
+
+    def memberships(self, cells: np.ndarray) -> np.ndarray:
+        return softmax(self.raw(cells)[0] / self.temperature, 1)
+
+    def to_onnx(self, samples: np.ndarray) -> onnx.ModelProto:
+        """`samples` are cells that show how large each layer's values get."""
+        graph = Graph()
+        outputs = self.net.add_to(graph, "features")
+        quantised = len(graph.nodes)
+        # Softmax would transpose to short rows and back, which takes longer than the net's last layers.
+        odds = graph("Exp", graph("Min", graph("Mul", outputs["logits"], 1 / self.temperature), 80.0))
+        graph("Div", odds, graph("ReduceSum", odds, ints(1)), output="memberships")
+        shapes = {"memberships": (1, self.net.classes, *samples.shape[2:])}
+        if self.novelty_threshold is not None:
+            graph("Sub", outputs["novelty"], self.novelty_threshold, output="novelty")
+            shapes["novelty"] = (1, 1, 1, 1)
+        return _quantised(
+            graph.model((1, *samples.shape[1:]), shapes), samples, [node.name for node in graph.nodes[:quantised]]
+        )
+
+
+def best_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The one whose confidence best predicts whether the winning class is right."""
+    known = labels != UNKNOWN
+    rows = logits.transpose(0, 2, 3, 1)[known]
+    right = rows.argmax(1) == labels[known]
+
+    def surprise(temperature: float) -> float:
+        confidence = softmax(rows / temperature).max(1)
+        return float(((confidence - right) ** 2).sum())
+
+    return float(min(np.geomspace(0.7, 3, 30), key=surprise)) if known.any() else 1.0
+
+
+def novelty_threshold(familiar: np.ndarray) -> float:
+    return max(float(np.quantile(familiar, 1 - FALSE_ALARMS)), -2.0)
+
+
+class _Samples(CalibrationDataReader):
+    def __init__(self, samples: np.ndarray) -> None:
+        self._samples = iter(samples)
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(({"features": sample[None]} for sample in self._samples), None)
+
+
+def _quantised(model: onnx.ModelProto, samples: np.ndarray, nodes: Sequence[str]) -> onnx.ModelProto:
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+        onnx.save(model, source)
+        logging.disable(logging.WARNING)  # its advice is for graphs that come from elsewhere
+        try:
+            quantize_static(
+                source,
+                target,
+                _Samples(samples),
+                QuantFormat.QDQ,
+                per_channel=True,
+                reduce_range=True,  # 7-bit weights: x86 without VNNI saturates on 8, and would give other labels
+                activation_type=QuantType.QUInt8,
+                weight_type=QuantType.QInt8,
+                nodes_to_quantize=list(nodes),
+                extra_options={"CalibMovingAverage": True},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        result = onnx.load(target)
+    del result.opset_import[:]
+    result.opset_import.append(onnx.helper.make_opsetid("", OPSETS[""]))
+    return result

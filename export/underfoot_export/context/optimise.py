@@ -1,0 +1,46 @@
+"""What the teacher's and the small net's training share."""
+
+import torch
+from torch.nn import functional
+
+from underfoot.classes import UNKNOWN
+
+
+def rate_factor(step: int, steps: int) -> float:
+    """A short rise, then a straight fall to zero."""
+    return min((step + 1) / (0.04 * steps + 1), 1 - step / steps)
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Only on a GPU: most laptop CPUs emulate bfloat16 slowly."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False)
+
+
+def label_loss(logits: torch.Tensor, labels: torch.Tensor, class_weights: torch.Tensor) -> torch.Tensor:
+    """Averaged over all cells, so that a batch with no labelled cell gives zero and not nan."""
+    return functional.cross_entropy(logits, labels.long(), class_weights, ignore_index=UNKNOWN, reduction="none").mean()
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum whose steps are made orthogonal (Jordan and others, 2024): it needs far fewer steps than Adam here.
+
+    torch's own works in bfloat16 even on CPUs that have to emulate it.
+    """
+
+    def __init__(self, matrices: list[torch.Tensor], rate: float, decay: float) -> None:
+        super().__init__(matrices, {"lr": rate, "decay": decay})
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix)).lerp_(matrix.grad, 0.05)
+            update = functional.normalize(matrix.grad.lerp(momentum, 0.95), dim=(0, 1))
+            for _ in range(5):  # Newton-Schulz iteration
+                gram = update @ update.T
+                update = torch.addmm(
+                    update, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), update, beta=3.4445
+                )
+            matrix.mul_(1 - group["lr"] * group["decay"]).sub_(
+                update, alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5
+            )

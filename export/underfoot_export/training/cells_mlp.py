@@ -1,0 +1,46 @@
+"""cells-mlp: the paper's network on dense cells."""
+
+import numpy as np
+from tqdm import tqdm
+
+from underfoot.extract import CellRows
+from underfoot.model_file import ModelSpec
+from underfoot.paint import Interpolate
+from underfoot.prefetch import prefetched
+
+from ..augment.views import Views
+from ..dataset import Dataset
+from ..model_writer import Compiled
+from .balance import class_weights
+from .fit_mlp import fit_mlp
+from .options import Options
+from .rows import Rows, labelled_rows, sampled
+
+MOST_ROWS = 600_000
+STRENGTH = 0.4  # so small a network cannot afford views as wild as a convolutional one's
+
+
+def train(dataset: Dataset, options: Options) -> Compiled:
+    rng = np.random.default_rng(options.seed)
+    extractor = CellRows()
+    views = Views(dataset, (extractor.width, extractor.height), extractor.upright, options.seed)
+    count = options.views or int(np.clip(6 * len(views.scenes), 1500, 4000))
+    made = tqdm(
+        prefetched(lambda number: views.view(number, strength=STRENGTH), range(count)),
+        "Extracting",
+        count,
+        unit=" views",
+        mininterval=1,
+    )
+    frames = ((view.pixels, view.labels) for view in made)
+    rows = Rows.joined(
+        [
+            sampled(part, MOST_ROWS / (count * len(features.values)), rng)
+            for part, features, _ in labelled_rows(frames, extractor, options.input)
+        ]
+    )
+    counts = np.bincount(rows.labels, minlength=len(dataset.table.classes))
+    dataset.require_examples(counts, "whole cell")
+    mlp = fit_mlp(rows, class_weights(counts, 0.2), "softmax", options.steps or 5 * count, rng)
+    spec = ModelSpec(options.method, dataset.table.classes, options.input, extractor, Interpolate(), options.credit)
+    return Compiled(mlp.to_onnx(), spec, mlp.memberships, [rows.thinned(1000, rng).values], exceptions=0)

@@ -1,0 +1,130 @@
+"""cells-context, from a dataset to a checked graph."""
+
+import hashlib
+import logging
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import torch
+
+from underfoot import UnderfootError
+from underfoot.extract import CellGrid
+from underfoot.kernels.cells import CELL
+from underfoot.model_file import ModelSpec
+from underfoot.paint import Interpolate
+
+from ..augment.views import RARE, Views
+from ..context import teacher as teaching
+from ..context.batches import CELL_LEVELS, ViewTensors
+from ..context.checkpoint import Checkpoint
+from ..context.finish import Finish, best_temperature, novelty_threshold
+from ..context.student import Student, fill_pool
+from ..dataset import Dataset
+from ..extras import require
+from ..model_writer import Compiled
+from ..scoring import Tally
+from .balance import class_weights
+from .options import Options
+from .rows import model_input
+
+log = logging.getLogger(__name__)
+
+STEPS, VIEWS = 3000, 20_000
+STRANGERS = 0.06
+LEAST_TO_HOLD_OUT = 40  # frames; fewer are all needed for training
+TEACHER_EPOCHS = 40
+SPARE_VIEWS = 1_000_000_000  # numbers from here on are never in the pool
+
+
+def train(dataset: Dataset, options: Options) -> Compiled:
+    spec = ModelSpec(options.method, dataset.table.classes, options.input, CellGrid(), Interpolate(), options.credit)
+    assert isinstance(spec.extractor, CellGrid)
+    size = spec.extractor.width, spec.extractor.height
+    rest, held = dataset.cut(options.holdout if len(dataset.samples) >= LEAST_TO_HOLD_OUT else 0)
+    model_input(dataset.read(dataset.samples[0])[0], options.input)
+    views = Views(rest, size, spec.extractor.upright, options.seed, options.simulated)
+    net = _fitted(
+        views, spec.extractor, spec.planes, options, Checkpoint(options.checkpoint, _recipe(dataset, options))
+    ).net.cpu()
+    hazards = np.array([not entry.role for entry in spec.classes]) & (views.shares < RARE)
+    net.favour(options.caution * hazards.astype(np.float32))
+
+    finish = Finish(net)
+    familiar = ViewTensors(views, spec.extractor, spec.planes, 0, None).batches(
+        range(SPARE_VIEWS, SPARE_VIEWS + min(1500, options.views or VIEWS)), 64
+    )
+    samples = np.concatenate([batch["cells"].numpy() for batch in familiar]) / np.float32(CELL_LEVELS)
+    finish = replace(finish, novelty_threshold=novelty_threshold(finish.raw(samples)[1]))
+    if held.samples:
+        finish = replace(finish, temperature=_calibrate(finish, held.thinned(300), spec))
+    # Eight bits move a membership by a few hundredths, and more on the steepest edges.
+    return Compiled(
+        finish.to_onnx(samples[:300]),
+        spec,
+        finish.memberships,
+        list(samples[:8, None]),
+        tolerance=0.15,
+        exceptions=0.02,
+    )
+
+
+def _recipe(dataset: Dataset, options: Options) -> str:
+    """All that the saved weights depend on."""
+    settings = replace(options, credit="", caution=0, device="", checkpoint=None, teacher=str(bool(options.teacher)))
+    names = [sample.image.name for sample in dataset.samples]
+    return hashlib.sha256(
+        repr((settings, names, dataset.table.names, dataset.table.index.tolist())).encode()
+    ).hexdigest()
+
+
+def _fitted(views: Views, extractor: CellGrid, planes: int, options: Options, checkpoint: Checkpoint) -> Student:
+    if options.device == "cuda" and not torch.cuda.is_available():
+        raise UnderfootError("--device cuda: torch finds no GPU; leave the option out to train on the CPU")
+    device, steps, count = torch.device(options.device), options.steps or STEPS, options.views or VIEWS
+    torch.manual_seed(options.seed)
+    weights = torch.tensor(class_weights(views.shares, 0.2), dtype=torch.float32, device=device)
+    student = Student(extractor.features(planes), weights).to(device)
+    if saved := checkpoint.load("student"):
+        log.info("Resuming from step %d of %d.", saved["step"], steps)
+        student.load_state_dict(saved["weights"])
+        if saved["step"] == steps:
+            return student
+    teacher = teacher_size = None
+    if options.teacher:
+        require("teacher")
+        teacher_size = extractor.width // (2 * CELL) * teaching.PATCH, extractor.height // (2 * CELL) * teaching.PATCH
+        teacher = teaching.Teacher(options.teacher, len(weights)).to(device)
+        if tuned := checkpoint.load("teacher"):
+            teacher.load_state_dict(tuned)
+        else:
+            lessons = -(-min(TEACHER_EPOCHS * len(views.scenes), count) // teaching.BATCH)
+            numbers = range(2 * SPARE_VIEWS, 2 * SPARE_VIEWS + lessons * teaching.BATCH)
+            teacher.fit(
+                ViewTensors(views, extractor, planes, 0, teacher_size).batches(numbers, teaching.BATCH),
+                lessons,
+                weights,
+            )
+            checkpoint.save("teacher", teacher.state_dict())
+    batches = ViewTensors(views, extractor, planes, STRANGERS, teacher_size).batches(range(count), 64)
+    student.fit(fill_pool(batches, count, teacher, device), steps, options.batch, options.seed, checkpoint, saved)
+    return student
+
+
+def _calibrate(finish: Finish, held: Dataset, spec: ModelSpec) -> float:
+    extract = spec.extractor.build(spec.planes)
+    cells, labels = [], []
+    for frame, truth in held.frames("Calibrating"):
+        cells.append(extract(model_input(frame, spec.input), 0).values[0])
+        labels.append(cv2.resize(truth, cells[-1].shape[:0:-1], interpolation=cv2.INTER_NEAREST_EXACT))
+    logits = finish.raw(np.array(cells))[0]
+    tally = Tally(spec.classes)
+    tally.add(np.array(labels), logits.argmax(1).astype(np.uint8))
+    if tally.confusion.any():
+        log.info(
+            "On %d held-out frames: mIoU %s, cell accuracy %s%%.",
+            len(cells),
+            tally.scores()["miou"],
+            tally.scores()["pixel_accuracy"],
+        )
+    return best_temperature(logits, np.array(labels))
