@@ -5,9 +5,10 @@ import numpy as np
 
 from underfoot.sim.noise import fractal, tinted
 
-from .collage import place, random_spot
+from .collage import blend, place, random_spot
 
 _GRAIN = fractal(np.random.default_rng(0), 1024, 1024, 1.1, 60)
+_WARM = np.array([-1, 0, 1])
 _SWELL = fractal(np.random.default_rng(1), 1024, 1024, 2.5, 200)
 
 
@@ -26,9 +27,7 @@ def swell(height: int, width: int, rng: np.random.Generator) -> np.ndarray:
 
 def paint_colour(light: float, rng: np.random.Generator) -> np.ndarray:
     """Mostly the dull colours of stone, wood and metal; sometimes a vivid one."""
-    colour = np.exp(
-        rng.normal(0, 0.6 if rng.random() < 0.3 else 0.08, 3) + rng.uniform(-0.05, 0.2) * np.array([-1, 0, 1])
-    )
+    colour = np.exp(rng.normal(0, 0.6 if rng.random() < 0.3 else 0.08, 3) + rng.uniform(-0.05, 0.2) * _WARM)
     return colour / colour.mean() * light * np.exp(rng.normal(0.05, 0.55))
 
 
@@ -77,8 +76,8 @@ def add_puddle(view: np.ndarray, labels: np.ndarray, label: int, ground: np.ndar
     x, y = spot
     horizon = 4 * int(on_ground.any(1).argmax())
     nearness = (y - horizon) / len(view)
-    half_width = int(np.clip(len(view) * (0.08 + 0.6 * nearness) * np.exp(rng.normal(0, 0.45)), 10, len(view)))
-    half_height = int(np.clip(half_width * (0.1 + 0.5 * nearness) * np.exp(rng.normal(0, 0.4)), 4, len(view) / 3))
+    half_width = int(np.clip(len(view) * (0.08 + 0.6 * nearness) * np.exp(rng.normal(-0.15, 0.5)), 10, len(view)))
+    half_height = int(np.clip(half_width * (0.1 + 0.5 * nearness) * np.exp(rng.normal(-0.1, 0.5)), 4, len(view) / 3))
     rows = np.arange(max(y - half_height, 0), min(y + half_height, len(view)))
     columns = np.arange(max(x - half_width, 0), min(x + half_width, view.shape[1]))
     box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
@@ -87,9 +86,25 @@ def add_puddle(view: np.ndarray, labels: np.ndarray, label: int, ground: np.ndar
         0.1 * grain(3 * len(rows), len(columns), rng)[::3] + 0.16 * swell(3 * len(rows), len(columns), rng)[::3]
     )
     distance[~ground[labels[box]]] = 1
-    mud = view[box].mean((0, 1)) * rng.uniform(0.55, 1.35) * (1 + rng.uniform(-0.03, 0.18) * np.array([-1, 0, 1]))
+    mud = view[box].mean((0, 1)) * rng.uniform(0.55, 1.35) * (1 + rng.uniform(-0.03, 0.18) * _WARM)
     mirror = view[np.clip(((2 * horizon - rows) * rng.uniform(0.2, 1)).astype(int), 0, len(view) - 1)][:, columns]
     gloss = rng.uniform(0.04, 0.25) if rng.random() < 0.5 else rng.uniform(0.3, 0.85)
-    water = cv2.convertScaleAbs(gloss * cv2.GaussianBlur(mirror, (5, 9), 0) + (1 - gloss) * mud)
+    water = gloss * cv2.GaussianBlur(mirror, (5, 9), 0) + (1 - gloss) * mud
+    if rng.random() < 0.35:  # too shallow to hide the ground: dark mud, with glints
+        glints = grain(3 * len(rows), len(columns), rng)[::3, :, None] > rng.uniform(0.3, 2)
+        water = np.where(glints, water, view[box] * rng.uniform(0.5, 0.85) * (1 + rng.uniform(0, 0.08) * _WARM))
+    water = cv2.convertScaleAbs(water)
     view[box] = view[box] * (1 - rng.uniform(0, 0.45) * np.clip((1 - distance) * 5, 0, 1))[..., None]
     place(view[box], labels[box], water, np.clip((0.86 - distance) * 18, 0, 1), label, len(columns) // 2, len(rows))
+
+
+def add_shade(view: np.ndarray, labels: np.ndarray, ground: np.ndarray, rng: np.random.Generator) -> None:
+    """Trees' shadows on the ground, which are neither puddles nor obstacles."""
+    height, width = labels.shape
+    canopy = (
+        swell(3 * height // 2, width // 2, rng)[::3]
+        + rng.uniform(0.2, 0.8) * grain(3 * height // 2, width // 2, rng)[::3]
+    )
+    shaded = (canopy > rng.uniform(0, 1)) & ground[labels[::2, ::2]]
+    dark = cv2.transform(view, np.diag(rng.uniform(0.3, 0.65) * (1 - rng.uniform(0, 0.12) * _WARM)))
+    blend(view, dark, cv2.resize(shaded.astype(np.float32), (width, height)))

@@ -14,6 +14,7 @@ from .strangers import Scene, stranger
 
 MOST_FRAMES = 1500  # held in memory, at under 1 MB each
 RARE = 0.025  # a class with a smaller share of the pixels is pasted into other scenes
+TRANSPLANT, DISSOLVE = 0.0, 0.0
 OBSTACLE_NAMES, PUDDLE_NAMES = ("obstacle", "obstacles"), ("puddle", "puddles", "water")
 
 
@@ -67,6 +68,12 @@ class Views:
     def _rearrange(self, pixels: np.ndarray, labels: np.ndarray, strength: float, rng: np.random.Generator) -> None:
         if rng.random() < 0.35 * strength:
             collage.splice(pixels, labels, *self._scene(rng), rng)
+        if rng.random() < TRANSPLANT * strength:
+            collage.transplant(pixels, labels, *self._scene(rng), rng)
+        if rng.random() < DISSOLVE * strength:
+            collage.dissolve(pixels, labels, *self._scene(rng), rng)
+        if rng.random() < 0.1 * strength and self._ground.any():
+            props.add_shade(pixels, labels, self._ground, rng)
         for pieces in self._pieces:
             if rng.random() < 0.15 * strength:
                 collage.paste(pixels, labels, pieces[rng.integers(len(pieces))], self._ground, rng)

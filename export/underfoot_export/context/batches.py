@@ -38,4 +38,10 @@ class ViewTensors(Dataset[dict[str, Any]]):
 
     def batches(self, numbers: range, size: int) -> Iterable[Batch]:
         cv2.setNumThreads(0)  # its thread pool does not survive a fork
-        return DataLoader(self, size, sampler=numbers, num_workers=min(os.cpu_count() or 1, 32, len(numbers) // 500))
+        return DataLoader(
+            self,
+            size,
+            sampler=numbers,
+            pin_memory=torch.cuda.is_available(),
+            num_workers=min(os.cpu_count() or 1, 32, len(numbers) // 500),
+        )

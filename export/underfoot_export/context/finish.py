@@ -25,6 +25,7 @@ class Finish:
     """What follows the net's raw outputs."""
 
     net: Net
+    mixing: np.ndarray  # classes x classes, applied to the odds; what falls below zero is zero
     temperature: float = 1.0
     novelty_threshold: float | None = None
 
@@ -36,7 +37,10 @@ class Finish:
         return logits, novelty.ravel()
 
     def memberships(self, cells: np.ndarray) -> np.ndarray:
-        return softmax(self.raw(cells)[0] / self.temperature, 1)
+        shares = np.maximum(
+            np.einsum("kj,njyx->nkyx", self.mixing, softmax(self.raw(cells)[0] / self.temperature, 1)), 0
+        )
+        return shares / shares.sum(1, keepdims=True)
 
     def to_onnx(self, samples: np.ndarray) -> onnx.ModelProto:
         """`samples` are cells that show how large each layer's values get."""
@@ -45,6 +49,8 @@ class Finish:
         quantised = len(graph.nodes)
         # Softmax would transpose to short rows and back, which takes longer than the net's last layers.
         odds = graph("Exp", graph("Min", graph("Mul", outputs["logits"], 1 / self.temperature), 80.0))
+        mixed = graph("Relu", graph("MatMul", self.mixing, graph("Reshape", odds, ints(self.net.classes, -1))))
+        odds = graph("Reshape", mixed, ints(1, self.net.classes, *samples.shape[2:]))
         graph("Div", odds, graph("ReduceSum", odds, ints(1)), output="memberships")
         shapes = {"memberships": (1, self.net.classes, *samples.shape[2:])}
         if self.novelty_threshold is not None:

@@ -79,10 +79,6 @@ class Net(nn.Module):
     def forward(self, cells: torch.Tensor) -> dict[str, torch.Tensor]:
         return wire(_TorchLayers(self.convs), cells, self.classes)
 
-    def favour(self, offsets: np.ndarray) -> None:
-        """Add to each class's logit."""
-        self.get_parameter("convs.logits.bias").data += torch.from_numpy(offsets)
-
     def add_to(self, graph: Graph, cells: str) -> dict[str, str]:
         return wire(_OnnxLayers(self.convs, graph), cells, self.classes)
 

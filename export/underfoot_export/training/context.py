@@ -48,9 +48,10 @@ def train(dataset: Dataset, options: Options) -> Compiled:
         views, spec.extractor, spec.planes, options, Checkpoint(options.checkpoint, _recipe(dataset, options))
     ).net.cpu()
     hazards = np.array([not entry.role for entry in spec.classes]) & (views.shares < RARE)
-    net.favour(options.caution * hazards.astype(np.float32))
+    drivable = np.array([entry.role == "drivable" for entry in spec.classes])
 
-    finish = Finish(net)
+    # Driving into a hazard costs more than a needless detour, so each hazard's share counts against driving.
+    finish = Finish(net, np.eye(len(hazards)) - options.caution * np.outer(drivable, hazards))
     familiar = ViewTensors(views, spec.extractor, spec.planes, 0, None).batches(
         range(SPARE_VIEWS, SPARE_VIEWS + min(1500, options.views or VIEWS)), 64
     )

@@ -33,7 +33,7 @@ from . import PATH, POSITIVE, Number, classes_option, credit_option, input_optio
     "--caution",
     type=Number(0, 5),
     default=Options.caution,
-    help="cells-context: lean towards rare classes with no role.",
+    help="cells-context: how much a rare class with no role counts against driving.",
 )
 @click.option(
     "--simulated", type=Number(0, 0.5), default=Options.simulated, help="cells-context: the share of views from sim:."
