@@ -8,8 +8,10 @@ import numpy as np
 from tqdm import tqdm
 
 from underfoot import UnderfootError
+from underfoot.errors import FrameError
 from underfoot.frames import Kind, apparent_kind, checked
 from underfoot.images import list_images, open_image, read_frame
+from underfoot.intake import Intake, Mapping, Stretch
 from underfoot.prefetch import prefetched
 
 from .class_table import UNLISTED, ClassTable, read_class_table
@@ -26,10 +28,12 @@ class Dataset:
     split: Path
     table: ClassTable
     samples: Sequence[Sample]
+    band: int | None = None
+    intake: Intake | None = None  # if set, frames come as a model of its kind sees them
 
     def read(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
         """The frame, and its labels as class indices."""
-        frame, ids = read_frame(sample.image), _read_ids(sample.label)
+        frame, ids = read_frame(sample.image, self.band), _read_ids(sample.label)
         if ids.shape != frame.shape[:2]:
             raise UnderfootError(
                 f"{sample.label}: expected the size of its image, {frame.shape[1]}x{frame.shape[0]}, "
@@ -42,7 +46,10 @@ class Dataset:
                 f"{sample.label}: expected only ids from {self.table.path}, found {np.unique(ids[unlisted])[:10].tolist()}; "
                 "add a row for each, named ignore to leave it out"
             )
-        return frame, labels
+        try:
+            return (self.intake(frame) if self.intake else frame), labels
+        except FrameError as error:
+            raise FrameError(f"{sample.image}: {error}") from None
 
     def frames(self, activity: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Every frame with its labels, behind a progress bar."""
@@ -50,10 +57,31 @@ class Dataset:
             tqdm(prefetched(self.read, self.samples), activity, len(self.samples), unit=" frames", mininterval=1)
         )
 
-    def kind(self) -> Kind:
-        """Of the camera, judged by a few frames."""
-        kinds = {apparent_kind(checked(read_frame(sample.image))) for sample in self.thinned(5).samples}
-        return "colour" if "colour" in kinds else kinds.pop()
+    def for_model(self, declared: Kind | None, mapping: Mapping | None = None, one_channel: bool = False) -> "Dataset":
+        """As seen by a new model of the declared kind, or else of the kind that a few frames look like."""
+        kinds = {apparent_kind(checked(read_frame(sample.image, self.band))) for sample in self.thinned(5).samples}
+        kind = declared or ("thermal" if mapping else min(kinds))
+        if mapping and kind != "thermal":
+            raise UnderfootError(
+                f"a range in degrees needs thermal frames, found --input {kind}; leave one of them out"
+            )
+        kind = "grey" if one_channel and kind == "colour" else kind
+        return replace(self, intake=Intake(kind, mapping or Stretch(), declared, "the new model"))
+
+    def working_size(self, area: int, steps: tuple[int, int]) -> tuple[int, int]:
+        """The frames' own size, shrunk to about this area, in whole steps."""
+        height, width = read_frame(self.samples[0].image, self.band).shape[:2]
+        zoom = min(1, (area / (width * height)) ** 0.5)
+        width, height = (
+            int(np.clip(round(side * zoom / step) * step, max(step, 64), 1024))
+            for side, step in zip((width, height), steps, strict=True)
+        )
+        return width, height
+
+    @property
+    def planes(self) -> int:
+        assert self.intake is not None
+        return self.intake.planes
 
     def thinned(self, most: int) -> "Dataset":
         """At most this many frames, evenly spaced."""
@@ -77,7 +105,7 @@ class Dataset:
             )
 
 
-def open_dataset(path: Path, splits: Sequence[str], classes: Path | None = None) -> Dataset:
+def open_dataset(path: Path, splits: Sequence[str], classes: Path | None = None, band: int | None = None) -> Dataset:
     """`path` is one split, or a root from which the first of `splits` that exists is taken."""
     if not path.is_dir():
         raise UnderfootError(f"{path}: no such folder; give a dataset's folder, or one split of it")
@@ -87,7 +115,7 @@ def open_dataset(path: Path, splits: Sequence[str], classes: Path | None = None)
         raise UnderfootError(
             f"{path}: expected images/ or {splits[0]}/images/, found {found}; name the split's own folder"
         )
-    return Dataset(split, read_class_table(table_path(split, classes)), _pairs(split))
+    return Dataset(split, read_class_table(table_path(split, classes)), _pairs(split), band)
 
 
 def table_path(split: Path, classes: Path | None = None) -> Path:

@@ -7,7 +7,6 @@ import numpy as np
 from underfoot import UnderfootError
 from underfoot.extract import CellRows, Surf
 from underfoot.files import whole_file
-from underfoot.frames import Kind
 
 from .dataset import Dataset
 from .training.rows import Rows, labelled_rows
@@ -15,14 +14,14 @@ from .training.rows import Rows, labelled_rows
 FORMATS = (".npz", ".csv", ".libsvm")
 
 
-def write_features(path: Path, dataset: Dataset, extractor: Surf | CellRows, kind: Kind) -> int:
+def write_features(path: Path, dataset: Dataset, extractor: Surf | CellRows) -> int:
     """Gives the number of rows. Labels are class indices."""
     suffix = path.suffix.lower()
     if suffix not in FORMATS:
         raise UnderfootError(
             f"{path}: expected a name ending in {', '.join(FORMATS)}, found {suffix or 'no ending'}; rename it"
         )
-    rows = Rows.joined([part for part, _, _ in labelled_rows(dataset.frames("Extracting"), extractor, kind)])
+    rows = Rows.joined([part for part, _, _ in labelled_rows(dataset.frames("Extracting"), extractor, dataset.planes)])
     numbers = range(1, rows.values.shape[1] + 1)
     with whole_file(path) as partial, partial.open("wb") as file:
         if suffix == ".npz":

@@ -6,9 +6,11 @@ import numpy as np
 
 from underfoot import Labeler, UnderfootError
 from underfoot.classes import UNKNOWN, TerrainClass
+from underfoot.extract import Textons
 
 from .class_table import UNLISTED, ClassTable, read_class_table
 from .dataset import Dataset, table_path
+from .regions import RegionTally, marked_regions, true_contents
 
 CALIBRATION_BINS = 15
 
@@ -20,6 +22,7 @@ class Tally:
     classes: tuple[TerrainClass, ...]
     frames: int = 0
     unfamiliar_frames: int = 0
+    regions: RegionTally = field(default_factory=RegionTally)
     confusion: np.ndarray = field(init=False)  # true class by given class; the last column is unknown
     by_confidence: np.ndarray = field(init=False)  # wrong and right pixels at each confidence
 
@@ -70,7 +73,17 @@ def evaluate(labeler: Labeler, dataset: Dataset) -> Tally:
     classes, translation = _shared_classes(labeler, dataset)
     tally = Tally(classes)
     for frame, truth in dataset.frames("Scoring"):
-        result = labeler(frame)
+        estimate = labeler.classify(labeler.extract(frame))
+        result = labeler.paint(estimate, truth.shape)
+        if isinstance(labeler.spec.extractor, Textons):
+            marked, marked_truth = marked_regions(labeler.spec.extractor, estimate.features, truth)
+            contents = true_contents(estimate.features, truth, len(classes))
+            tally.regions.add(
+                marked_truth,
+                translation[labeler.scores(marked)[0].argmax(1)],
+                contents,
+                translation[estimate.scores.argmax(1)],
+            )
         tally.add(truth, translation[result.labels], result.confidence)
         tally.unfamiliar_frames += result.unfamiliar
     if not tally.confusion.any():

@@ -6,10 +6,12 @@ import cv2
 import numpy as np
 
 from .classes import TerrainClass, palette
+from .intake import stretched
 from .report import Report
 
-SMALLEST, LARGEST = 480, 1024  # the picture's longer side
+SMALLEST, LARGEST = 640, 1024  # the picture's longer side
 LINE = 22  # pixels for each line of text
+TIGHT_LINE = 16
 OPACITY = 0.45
 _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 _WHITE = (255, 255, 255)
@@ -57,15 +59,32 @@ class Overlay:
             cv2.addWeighted(
                 self._viewable(report), 1 - OPACITY, cv2.applyColorMap(labels, self._colours), OPACITY, 0, view
             )
+            self._name_regions(report, view)
         cv2.rectangle(self._canvas, (0, 0), (self.size[0], LINE - 1), _STATUS_COLOURS[report.status], cv2.FILLED)
         spent = f"{report.times_ms['total']:.1f} ms" if report.times_ms else ""
         parts = (self._caption, report.name, report.status.upper(), report.reason or spent)
         write_text(self._canvas, "   ".join(filter(None, parts)), 6, 0)
         return self._canvas
 
+    def _name_regions(self, report: Report, view: np.ndarray) -> None:
+        """Largest first, wherever the text has room."""
+        taken = np.zeros(view.shape[:2], bool)
+        zoom = view.shape[1] / report.labels.shape[1]
+        for region in sorted(report.result.regions, key=lambda region: -region.area):
+            lines = [f"{name} {share:.0%}" for name, share in region.classes.items()]
+            width, height = max(map(text_width, lines)) + 6, TIGHT_LINE * len(lines) + 2
+            x = max(min(round(region.x * zoom - width / 2), view.shape[1] - width), 0)
+            y = max(min(round(region.y * zoom - height / 2), view.shape[0] - height), 0)
+            if not taken[max(y - LINE, 0) : y + height + LINE, max(x - LINE, 0) : x + width + LINE].any():
+                taken[y : y + height, x : x + width] = True
+                view[y : y + height, x : x + width] //= 2
+                for index, line in enumerate(lines):
+                    write_text(view, line, x + 3, y - 2 + TIGHT_LINE * index)
+
     def _viewable(self, report: Report) -> np.ndarray:
         assert report.pixels is not None
-        pixels = report.pixels[..., :3] if report.pixels.shape[2] >= 3 else report.pixels[..., 0]
+        pixels = stretched(report.pixels, report.span) if report.span else report.pixels
+        pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
         pixels = cv2.resize(pixels, self._view) if pixels.shape[1::-1] != self._view else pixels
         return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
 

@@ -1,12 +1,13 @@
 """What counts as a frame, and the kinds of sensor that frames come from."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from .errors import FrameError
 
-Kind = Literal["colour", "grey", "thermal"]
+Kind = Literal["colour", "grey", "nir", "thermal"]  # nir is near infrared
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 MIN_SIDE = 32
 MAX_SIDE = 8192

@@ -1,7 +1,6 @@
 """Image files to frames, and label maps to image files."""
 
 import io
-import warnings
 import zlib
 from pathlib import Path
 
@@ -12,46 +11,86 @@ from PIL import Image
 from .errors import FrameError
 from .files import natural_order, whole_file
 from .frames import MAX_SIDE, check_size
+from .raw_images import NPY_MAGIC, TIFF_MAGICS, as_frame, open_stack, read_tiff
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".npy")
 
 
 def list_images(folder: Path) -> list[Path]:
     """In natural order, without the hidden files that macOS and editors leave."""
-    found = (path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and not path.name.startswith("."))
+    found = (
+        path
+        for path in folder.iterdir()
+        if not path.name.startswith(".") and (path.suffix.lower() in SUFFIXES or (path.is_file() and is_image(path)))
+    )
     return sorted(found, key=natural_order)
+
+
+def is_image(path: Path) -> bool:
+    """By its name, or by its first bytes where a camera's software has named it otherwise."""
+    with path.open("rb") as file:
+        return path.suffix.lower() in SUFFIXES or file.read(4) in (b"\x89PNG", *TIFF_MAGICS)
 
 
 def open_image(path: Path) -> Image.Image:
     """The image with only its header read, so that its size is checked before its pixels take memory."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            image = Image.open(path)
+        return _opened(path)
+    except FrameError as error:
+        raise FrameError(f"{path}: {error}") from None
+
+
+def _opened(path: Path) -> Image.Image:
+    try:
+        image = Image.open(path)
     except Image.DecompressionBombError:
-        raise FrameError(
-            f"{path}: expected each side to be at most {MAX_SIDE} pixels, found far more; resize it"
-        ) from None
+        raise FrameError(f"expected each side to be at most {MAX_SIDE} pixels, found far more; resize it") from None
     except OSError as error:
         raise FrameError(
-            f"{path}: cannot read it as an image ({error.strerror or 'unknown format'}); copy it again"
+            f"cannot read it as an image ({error.strerror or 'truncated, or an unknown format'}); copy it again"
         ) from None
     try:
         check_size(*image.size)
-    except FrameError as error:
+    except FrameError:
         image.close()
-        raise FrameError(f"{path}: {error}") from None
+        raise
     return image
 
 
-def read_frame(path: Path) -> np.ndarray:
-    """BGR or one channel, turned as its EXIF tag says."""
-    open_image(path).close()
+def read_frame(path: Path, band: int | None = None) -> np.ndarray:
+    """BGR or one channel, by the file's content and not its name, turned as its EXIF tag says.
+
+    Bands count from 1, in the file's order: band 1 of a colour picture is red.
+    """
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+        pixels = _only_frame(path) if magic == NPY_MAGIC else read_tiff(path, band) if magic in TIFF_MAGICS else None
+        if pixels is None:
+            if magic not in TIFF_MAGICS:
+                _opened(path).close()
+            pixels = _decoded(path, band)
+        return as_frame(pixels, band)
+    except FrameError as error:
+        raise FrameError(f"{path}: {error}") from None
+    except OSError as error:
+        raise FrameError(f"{path}: cannot read it ({error.strerror}); check the file and its permissions") from None
+
+
+def _only_frame(path: Path) -> np.ndarray:
+    stack = open_stack(path)
+    if len(stack) > 1:
+        raise FrameError(f"expected one frame, found a stack of {len(stack)}; give this file as the source by itself")
+    return np.array(stack[0])
+
+
+def _decoded(path: Path, band: int | None) -> np.ndarray:
+    flags = cv2.IMREAD_UNCHANGED if band == 4 else cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
     # Unlike imread, imdecode refuses a truncated JPEG instead of filling it with grey.
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
     if pixels is None:
-        raise FrameError(f"{path}: the image is truncated or damaged; copy it again")
-    return (pixels >> 8).astype(np.uint8) if pixels.dtype == np.uint16 and pixels.ndim == 3 else pixels
+        raise FrameError("the image is truncated or damaged; copy it again")
+    return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]] if band and pixels.ndim == 3 else pixels
 
 
 def write_labels(path: Path, labels: np.ndarray, colours: np.ndarray) -> None:

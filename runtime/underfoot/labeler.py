@@ -2,18 +2,21 @@
 
 import os
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from .errors import KindError, UnderfootError
+from .errors import UnderfootError
 from .extract import Features
-from .frames import MIN_SIDE, Kind, checked, kind_of
+from .frames import MIN_SIDE, Kind
+from .intake import DEFAULT_MODELS, Intake, Radiometric, Span
 from .model_file import Model, load_model
+from .paint.fill import Region, describe_regions
 from .paint.full_size import full_size
+from .priors import prior_weights, reweighed
 from .team import Team
 
-DEFAULT_MODELS: dict[Kind, str] = {"colour": "offroad", "grey": "offroad-mono"}
 MAX_THREADS = 64
 
 
@@ -23,6 +26,7 @@ class Result:
     confidence: np.ndarray  # HxW uint8, where 255 is certain
     memberships: np.ndarray  # rows x columns x classes float32, on a coarse grid over the whole frame
     unfamiliar: bool = False  # the scene is unlike the training data; confidence is then zero
+    regions: tuple[Region, ...] = ()  # from the texton methods
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,18 +35,29 @@ class Estimate:
 
     memberships: np.ndarray  # classes x rows x columns
     features: Features
+    scores: np.ndarray  # as the graph gave them, under any priors
     unfamiliar: bool
 
 
 class Labeler:
     """Labels frames with one model. No frame influences another, and threads may share one."""
 
-    def __init__(self, model: str | os.PathLike[str] | Model = DEFAULT_MODELS["colour"], threads: int = 1) -> None:
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Model = DEFAULT_MODELS["colour"],
+        threads: int = 1,
+        *,
+        input: Kind | None = None,
+        priors: Mapping[str, float] | None = None,
+    ) -> None:
+        """`input` declares what the frames are. `priors` gives classes other shares than they had in training."""
         if not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
             raise UnderfootError(f"expected threads to be 1 to {MAX_THREADS}, found {threads!r}")
         self.model = model if isinstance(model, Model) else load_model(model, threads)
         self.spec = self.model.spec
         self.classes = [entry.name for entry in self.spec.classes]
+        self.intake = Intake(self.spec.input, self.spec.mapping, input, self.model.name)
+        self._weights = prior_weights(self.spec, priors) if priors else None
         self._team = Team(threads)
         self._extract = self.spec.extractor.build(self.spec.planes, self._team)
         self._buffers = threading.Lock()
@@ -50,22 +65,31 @@ class Labeler:
         outputs = [entry.name for entry in self.model.session.get_outputs()]
         self._outputs = outputs[:1] + [name for name in outputs[1:] if name == "novelty"]
         # Compile now, so that the first real frame is as quick as any.
-        self(np.random.default_rng(0).integers(0, 256, (64, 64, self.spec.planes), np.uint8))
+        self(self.test_card())
+
+    def test_card(self, height: int = 64, width: int = 64) -> np.ndarray:
+        """A frame that this model takes, with detail all over."""
+        shape = height // 4 + 1, width // 4 + 1, self.spec.planes
+        blocks = np.random.default_rng(0).integers(0, 100, shape) + np.linspace(0, 150, shape[0])[:, None, None]
+        card = blocks.repeat(4, 0).repeat(4, 1)[:height, :width]
+        if isinstance(mapping := self.spec.mapping, Radiometric):
+            low, high = mapping.counts
+            return (low + card * (high - low) / 255).clip(0, 65535).astype(np.uint16)
+        return card.astype(np.uint16 if self.spec.input == "thermal" else np.uint8)
 
     def __call__(self, frame: np.ndarray) -> Result:
         return self.paint(self.classify(self.extract(frame)), frame.shape[:2])
 
-    def extract(self, frame: np.ndarray, quality: int = 0) -> Features:
+    def extract(self, frame: np.ndarray, quality: int = 0, span: Span | None = None) -> Features:
         """Quality 0 is the best; each further level does less work, where the method can."""
-        pixels = checked(frame)
-        self._check_kind(kind_of(pixels))
+        pixels = self.intake(frame, span)
         with self._buffers:
             return self._extract(pixels, quality)
 
     def classify(self, features: Features) -> Estimate:
-        scores, *novelty = self._run_graph(features.values)
+        scores, *novelty = self.scores(features.values)
         memberships = self.spec.painter.memberships(features, scores)
-        return Estimate(memberships, features, bool(novelty and novelty[0].flat[0] > 0))
+        return Estimate(memberships, features, scores, bool(novelty and novelty[0].flat[0] > 0))
 
     def paint(self, estimate: Estimate, shape: tuple[int, ...], quality: int = 0) -> Result:
         """Each level of quality past 0 halves the map's sides."""
@@ -74,9 +98,12 @@ class Labeler:
         labels, confidence = full_size(grid, height, width, self._team)
         if estimate.unfamiliar:
             confidence.fill(0)
-        return Result(labels, confidence, estimate.memberships.transpose(1, 2, 0), estimate.unfamiliar)
+        places = estimate.features.regions
+        regions = () if places is None else describe_regions(places, estimate.scores, self.classes, labels.shape)
+        return Result(labels, confidence, estimate.memberships.transpose(1, 2, 0), estimate.unfamiliar, regions)
 
-    def _run_graph(self, values: np.ndarray) -> list[np.ndarray]:
+    def scores(self, values: np.ndarray) -> list[np.ndarray]:
+        """The graph's outputs for any rows of features: memberships under the priors, then novelty if it has it."""
         wanted = (len(values), len(self.classes), *values.shape[2:])
         if not len(values):
             return [np.empty(wanted, np.float32)]
@@ -89,15 +116,4 @@ class Labeler:
             raise UnderfootError(
                 f"{self.model.name}: expected the graph to give float memberships of shape {wanted}; export it again"
             )
-        return outputs
-
-    def _check_kind(self, kind: Kind) -> None:
-        if kind != self.spec.input and (kind, self.spec.input) != ("colour", "grey"):
-            remedy = (
-                f"use the model {DEFAULT_MODELS[kind]}"
-                if kind in DEFAULT_MODELS
-                else "no shipped model reads 16-bit frames"
-            )
-            raise KindError(
-                f"{self.model.name} was trained for {self.spec.input} frames, found a {kind} frame; {remedy}"
-            )
+        return outputs if self._weights is None else [reweighed(outputs[0], self._weights), *outputs[1:]]

@@ -3,16 +3,15 @@
 import logging
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-import numpy as np
-
 from .capture import Arrival, FileCapture, LiveCapture
 from .errors import FrameError, KindError
-from .frames import apparent_kind, checked
-from .labeler import DEFAULT_MODELS, Labeler, Result
+from .frames import Kind, apparent_kind, checked
+from .intake import DEFAULT_MODELS
+from .labeler import Labeler, Result
 from .report import Report
 from .sinks import Sink
 from .sinks.worker import SinkWorker
@@ -37,14 +36,18 @@ class Loop:
         budget_ms: float = 33.0,
         max_age_ms: float = 250.0,
         threads: int = 1,
+        input: Kind | None = None,
+        priors: Mapping[str, float] | None = None,
         smooth: bool | None = None,
         frames: int | None = None,
         wait_for_sensor: bool = False,
         sinks: Sequence[Sink] = (),
     ) -> None:
         self.source = source if isinstance(source, Source) else open_source(source)
-        self.labeler = model if isinstance(model, Labeler) else Labeler(model or DEFAULT_MODELS["colour"], threads)
-        self._for_grey = Labeler(DEFAULT_MODELS["grey"], threads) if model is None else self.labeler
+        kind = input or self.source.kind
+        name = model or DEFAULT_MODELS["grey" if kind == "grey" else "colour"]
+        self.labeler = name if isinstance(name, Labeler) else Labeler(name, threads, input=kind, priors=priors)
+        self._for_grey = self.labeler if model or kind else Labeler(DEFAULT_MODELS["grey"], threads, priors=priors)
         self.sinks = list(sinks)
         self.summary = Summary()
         self._budget_ms, self._max_age_ms = budget_ms, max_age_ms
@@ -83,12 +86,9 @@ class Loop:
                     break
 
     def _warm_up(self) -> None:
-        ramp = (np.random.default_rng(0).integers(0, 99, (64, 64, 3)) + 2 * np.arange(64)[:, None, None]).astype(
-            np.uint8
-        )
-        for labeler in (self.labeler, self._for_grey) * 2:
-            self._stages(labeler, ramp)
-            self._stages(labeler, ramp)
+        for labeler in (self.labeler, self._for_grey):
+            for _ in range(2):
+                self._stages(labeler, labeler.test_card())
         self._stages.forget()
 
     def _reports(self, capture: LiveCapture | FileCapture) -> Iterator[Report]:
@@ -144,6 +144,7 @@ class Loop:
             age_is_exact=frame.time is not None,
             dropped=frame.number - (self._last.number if self._last else -1) - 1,
             pixels=pixels,
+            span=outcome.span,
             reason=outcome.reason,
             unreadable=pixels is None,
             model=labeler.model.name,

@@ -11,9 +11,10 @@ import onnxruntime
 
 from .classes import MAX_CLASSES, TerrainClass
 from .errors import UnderfootError
-from .extract import ExtractorSettings, Surf
+from .extract import ExtractorSettings, Surf, Textons
 from .frames import Kind
-from .paint import PainterSettings, Spread
+from .intake import Mapping, Radiometric, Stretch
+from .paint import Fill, Interpolate, PainterSettings, Spread
 
 FORMAT = 1
 FORMAT_KEY, SPEC_KEY, CHECKSUM_KEY = "underfoot.format", "underfoot.spec", "underfoot.sha256"
@@ -29,10 +30,16 @@ class ModelSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     extractor: ExtractorSettings
     painter: PainterSettings
     credit: str = ""  # for the training data
+    mapping: Mapping = Stretch()  # of raw counts
+    priors: tuple[Annotated[float, msgspec.Meta(ge=1e-9, le=1)], ...] = ()  # the classes' shares in training
 
     def __post_init__(self) -> None:
-        if isinstance(self.extractor, Surf) != isinstance(self.painter, Spread):
+        if not isinstance(self.painter, {Surf: Spread, Textons: Fill}.get(type(self.extractor), Interpolate)):
             raise ValueError("the painter does not suit the extractor")
+        if self.priors and len(self.priors) != len(self.classes):
+            raise ValueError("there must be a prior for each class")
+        if isinstance(self.mapping, Radiometric) and self.input != "thermal":
+            raise ValueError("only a thermal model can be radiometric")
         self.painter.check(len(self.classes))
 
     @property

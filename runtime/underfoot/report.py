@@ -1,10 +1,11 @@
 """What the loop gives for each frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
+from .intake import Span
 from .labeler import Result
 
 Status = Literal["ok", "late", "stale", "blind", "unfamiliar"]
@@ -24,6 +25,7 @@ class Report:
     age_is_exact: bool  # False if the source has no timestamps: the age is then a lower bound
     dropped: int  # frames since the previous report that were never labelled
     pixels: np.ndarray | None = None  # the frame that was labelled
+    span: Span | None = None  # the raw counts that became levels 0 and 255
     reason: str = ""  # for any status but ok
     unreadable: bool = False
     model: str = ""
@@ -54,5 +56,11 @@ class Report:
             "step": self.step,
             "times_ms": {stage: round(spent, 4) for stage, spent in self.times_ms.items()},
         }
-        optional = {"reason": self.reason or None, "unreadable": self.unreadable or None, "position": self.position}
+        optional = {
+            "reason": self.reason or None,
+            "unreadable": self.unreadable or None,
+            "position": self.position,
+            "span": self.span and [round(count, 1) for count in self.span],
+            "regions": [asdict(region) for region in self.result.regions] or None,
+        }
         return row | {key: value for key, value in optional.items() if value is not None}

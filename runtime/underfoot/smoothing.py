@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from .intake import Span
 from .kernels.steady import blend
 from .labeler import Estimate
 
 KEEP = 0.85  # of the past, in a cell where nothing happens
 JUMP = 0.3  # in any class's share
 CHANGE = 0.2  # in the picture, relative to its brightness
+SPAN_RATE = 0.1  # of the way to each frame's own range
+SPAN_SHIFT = 0.15  # of the range, at both of its ends
 
 
 class Smoother:
@@ -17,9 +20,21 @@ class Smoother:
 
     def __init__(self) -> None:
         self._past: tuple[np.ndarray, np.ndarray] | None = None
+        self._span: Span | None = None
 
     def forget(self) -> None:
-        self._past = None
+        self._past = self._span = None
+
+    def steady_span(self, span: Span) -> Span:
+        """The range of counts follows the scene slowly, but a jump, as after the camera's shutter, at once."""
+        if self._span:
+            (low, high), (past_low, past_high) = span, self._span
+            width = past_high - past_low
+            shifted = min(abs(low - past_low), abs(high - past_high)) > SPAN_SHIFT * width
+            if not shifted and 0.5 < (high - low) / width < 2:
+                span = past_low + SPAN_RATE * (low - past_low), past_high + SPAN_RATE * (high - past_high)
+        self._span = span
+        return span
 
     def __call__(self, estimate: Estimate, thumbnail: np.ndarray) -> Estimate:
         if self._past and (self._past[0].shape, self._past[1].shape) == (estimate.memberships.shape, thumbnail.shape):

@@ -8,6 +8,7 @@ import numpy as np
 from .blindness import blindness
 from .classes import UNKNOWN
 from .extract.resize import thumbnail_of
+from .intake import Span
 from .labeler import Labeler, Result
 from .report import Status
 from .smoothing import Smoother
@@ -19,6 +20,7 @@ class Outcome:
     status: Status
     reason: str
     times_ms: dict[str, float]
+    span: Span | None = None
 
 
 def unknown_result(shape: tuple[int, ...], classes: int) -> Result:
@@ -40,12 +42,15 @@ class Stages:
 
     def __call__(self, labeler: Labeler, pixels: np.ndarray, quality: int = 0) -> Outcome:
         start = time.perf_counter()
-        features = labeler.extract(pixels, quality)
+        span = labeler.intake.span(pixels)
+        if span and self._smoother:
+            span = self._smoother.steady_span(span)
+        features = labeler.extract(pixels, quality, span)
         extracted = time.perf_counter()
         thumbnail = thumbnail_of(features.picture)
         if reason := blindness(thumbnail):
             self.forget()
-            return Outcome(unknown_result(pixels.shape, len(labeler.classes)), "blind", reason, {})
+            return Outcome(unknown_result(pixels.shape, len(labeler.classes)), "blind", reason, {}, span)
         checked = time.perf_counter()
         estimate = labeler.classify(features)
         classified = time.perf_counter()
@@ -61,5 +66,5 @@ class Stages:
             "paint": 1000 * (painted - smoothed),
         }
         if result.unfamiliar:
-            return Outcome(result, "unfamiliar", "the scene is unlike the model's training data", times_ms)
-        return Outcome(result, "ok", "", times_ms)
+            return Outcome(result, "unfamiliar", "the scene is unlike the model's training data", times_ms, span)
+        return Outcome(result, "ok", "", times_ms, span)

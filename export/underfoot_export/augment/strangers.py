@@ -13,7 +13,9 @@ from .props import grain, paint_colour, swell
 Scene = tuple[np.ndarray, np.ndarray]
 
 
-def stranger(scene: Callable[[], Scene], ground: np.ndarray, sky: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def stranger(
+    scene: Callable[[], Scene], ground: np.ndarray, sky: np.ndarray, thermal: bool, rng: np.random.Generator
+) -> np.ndarray:
     """`scene` gives a fresh colour view with its labels; `ground` and `sky` say which labels are which."""
     view, labels = scene()
     draw = rng.random()
@@ -21,9 +23,9 @@ def stranger(scene: Callable[[], Scene], ground: np.ndarray, sky: np.ndarray, rn
         return _from_above(view, scene, rng)
     if draw < 0.6:
         return _built(view, rng)
-    if draw < 0.78 and (ground.any() or sky.any()):
+    if draw < 0.78 and not thermal and (ground.any() or sky.any()):
         return _thermal(view, ground[labels], sky[labels], rng)
-    if draw < 0.88 and ground[labels].mean() > 0.25:
+    if draw < 0.88 and not thermal and ground[labels].mean() > 0.25:
         return _snowy(view, ground[labels], rng)
     if draw < 0.93:
         return _blank(view, rng)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from underfoot.classes import UNKNOWN, TerrainClass
+from underfoot.intake import Radiometric
 from underfoot.sim import Drive
 
 from ..dataset import Dataset
@@ -13,6 +14,7 @@ from . import camera, collage, props
 from .strangers import Scene, stranger
 
 MOST_FRAMES = 1500  # held in memory, at under 1 MB each
+LIGHT = 0.2
 RARE = 0.025  # a class with a smaller share of the pixels is pasted into other scenes
 TRANSPLANT, DISSOLVE = 0.0, 0.0
 OBSTACLE_NAMES, PUDDLE_NAMES = ("obstacle", "obstacles"), ("puddle", "puddles", "water")
@@ -25,12 +27,22 @@ class View:
     strange: bool = False
 
 
+def cells_size(dataset: Dataset, upright: bool) -> tuple[int, int]:
+    """Ground seen from a vehicle is foreshortened into layers, which need few rows; from above, it has detail both ways."""
+    return (256, 128) if upright else dataset.working_size(256 * 256, (128, 32))
+
+
 class Views:
     """Views are twice the working size, so that the extractor's own shrinking is part of training."""
 
     def __init__(self, dataset: Dataset, size: tuple[int, int], upright: bool, seed: int, simulated: float = 0) -> None:
         self._size = 2 * size[0], 2 * size[1]
         self._upright, self._seed, self._simulated = upright, seed, simulated
+        self._thermal = bool(dataset.intake and dataset.intake.kind == "thermal")
+        # From above or in degrees, a level says much about the ground, and a frame may hold nothing to compare it with.
+        self._light = (
+            1 if upright and not (dataset.intake and isinstance(dataset.intake.mapping, Radiometric)) else LIGHT
+        )
         self._classes = classes = dataset.table.classes
         self.scenes = [self._stored(frame, labels) for frame, labels in dataset.thinned(MOST_FRAMES).frames("Reading")]
         counts = np.array([np.bincount(labels.ravel(), minlength=256)[: len(classes)] for _, labels in self.scenes])
@@ -49,7 +61,7 @@ class Views:
         """`strangers` is the chance of an unfamiliar scene; `strength`, up to 1, is how far views stray."""
         rng = np.random.default_rng([self._seed, number])
         if strange := rng.random() < strangers:
-            pixels = stranger(lambda: self._scene(rng), self._ground, self._sky, rng)
+            pixels = stranger(lambda: self._scene(rng), self._ground, self._sky, self._thermal, rng)
             labels = np.full(pixels.shape[:2], UNKNOWN, np.uint8)
         elif rng.random() < self._simulated:
             pixels, labels = camera.framed(
@@ -58,7 +70,9 @@ class Views:
         else:
             pixels, labels = self._scene(rng)
             self._rearrange(pixels, labels, strength, rng)
-        pixels = camera.recoloured(pixels, strength * rng.uniform(0.2, 1.2) * (0.5 if strange else 1), rng)
+        pixels = camera.recoloured(
+            pixels, self._light * strength * rng.uniform(0.2, 1.2) * (0.5 if strange else 1), rng
+        )
         return View(camera.degraded(pixels, rng) if rng.random() < strength else pixels, labels, strange)
 
     def _scene(self, rng: np.random.Generator) -> Scene:
@@ -88,7 +102,7 @@ class Views:
         if self._upright:  # keep the shape, so that a roll is a roll
             size[1] = min(round(size[0] * labels.shape[0] / labels.shape[1]), size[0])
         frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
-        frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame
+        frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame[..., :3]
         return frame, cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
     def _simulated_scene(self, number: int) -> Scene:

@@ -16,6 +16,8 @@ METHODS = {
     "cells-context": ("context", "context"),
     "surf-mlp": ("surf", "train"),
     "surf-svm": ("surf", "train"),
+    "texton-svm": ("textons", "train"),
+    "texton-bayes": ("textons", "train"),
 }
 
 

@@ -4,11 +4,10 @@ import numpy as np
 from tqdm import tqdm
 
 from underfoot.extract import CellRows
-from underfoot.model_file import ModelSpec
 from underfoot.paint import Interpolate
 from underfoot.prefetch import prefetched
 
-from ..augment.views import Views
+from ..augment.views import Views, cells_size
 from ..dataset import Dataset
 from ..model_writer import Compiled
 from .balance import class_weights
@@ -22,7 +21,7 @@ STRENGTH = 0.4  # so small a network cannot afford views as wild as a convolutio
 
 def train(dataset: Dataset, options: Options) -> Compiled:
     rng = np.random.default_rng(options.seed)
-    extractor = CellRows()
+    extractor = CellRows(*cells_size(dataset, options.upright), options.upright)
     views = Views(dataset, (extractor.width, extractor.height), extractor.upright, options.seed)
     count = options.views or int(np.clip(6 * len(views.scenes), 1500, 4000))
     made = tqdm(
@@ -36,11 +35,12 @@ def train(dataset: Dataset, options: Options) -> Compiled:
     rows = Rows.joined(
         [
             sampled(part, MOST_ROWS / (count * len(features.values)), rng)
-            for part, features, _ in labelled_rows(frames, extractor, options.input)
+            for part, features, _ in labelled_rows(frames, extractor, dataset.planes)
         ]
     )
     counts = np.bincount(rows.labels, minlength=len(dataset.table.classes))
     dataset.require_examples(counts, "whole cell")
-    mlp = fit_mlp(rows, class_weights(counts, 0.2), "softmax", options.steps or 5 * count, rng)
-    spec = ModelSpec(options.method, dataset.table.classes, options.input, extractor, Interpolate(), options.credit)
+    weights = class_weights(counts, 0.2)
+    mlp = fit_mlp(rows, weights, "softmax", options.steps or 5 * count, rng)
+    spec = options.spec(dataset, extractor, Interpolate(), counts * weights)
     return Compiled(mlp.to_onnx(), spec, mlp.memberships, [rows.thinned(1000, rng).values], exceptions=0)

@@ -14,7 +14,7 @@ from underfoot.kernels.cells import CELL
 from underfoot.model_file import ModelSpec
 from underfoot.paint import Interpolate
 
-from ..augment.views import RARE, Views
+from ..augment.views import RARE, Views, cells_size
 from ..context import teacher as teaching
 from ..context.batches import CELL_LEVELS, ViewTensors
 from ..context.checkpoint import Checkpoint
@@ -26,37 +26,37 @@ from ..model_writer import Compiled
 from ..scoring import Tally
 from .balance import class_weights
 from .options import Options
-from .rows import model_input
 
 log = logging.getLogger(__name__)
 
 STEPS, VIEWS = 3000, 20_000
-STRANGERS = 0.06
+BALANCE = 0.2
+STRANGERS = 0.06  # of upright views; from above, no kind of scene can be ruled out beforehand
 LEAST_TO_HOLD_OUT = 40  # frames; fewer are all needed for training
 TEACHER_EPOCHS = 40
 SPARE_VIEWS = 1_000_000_000  # numbers from here on are never in the pool
 
 
 def train(dataset: Dataset, options: Options) -> Compiled:
-    spec = ModelSpec(options.method, dataset.table.classes, options.input, CellGrid(), Interpolate(), options.credit)
-    assert isinstance(spec.extractor, CellGrid)
-    size = spec.extractor.width, spec.extractor.height
+    size = cells_size(dataset, options.upright)
+    extractor = CellGrid(*size, options.upright)
     rest, held = dataset.cut(options.holdout if len(dataset.samples) >= LEAST_TO_HOLD_OUT else 0)
-    model_input(dataset.read(dataset.samples[0])[0], options.input)
-    views = Views(rest, size, spec.extractor.upright, options.seed, options.simulated)
+    views = Views(rest, size, options.upright, options.seed, options.simulated)
+    spec = options.spec(dataset, extractor, Interpolate(), views.shares * class_weights(views.shares, BALANCE))
     net = _fitted(
-        views, spec.extractor, spec.planes, options, Checkpoint(options.checkpoint, _recipe(dataset, options))
+        views, extractor, spec.planes, options, Checkpoint(options.checkpoint, _recipe(dataset, options))
     ).net.cpu()
     hazards = np.array([not entry.role for entry in spec.classes]) & (views.shares < RARE)
     drivable = np.array([entry.role == "drivable" for entry in spec.classes])
 
     # Driving into a hazard costs more than a needless detour, so each hazard's share counts against driving.
     finish = Finish(net, np.eye(len(hazards)) - options.caution * np.outer(drivable, hazards))
-    familiar = ViewTensors(views, spec.extractor, spec.planes, 0, None).batches(
+    familiar = ViewTensors(views, extractor, spec.planes, 0, None).batches(
         range(SPARE_VIEWS, SPARE_VIEWS + min(1500, options.views or VIEWS)), 64
     )
     samples = np.concatenate([batch["cells"].numpy() for batch in familiar]) / np.float32(CELL_LEVELS)
-    finish = replace(finish, novelty_threshold=novelty_threshold(finish.raw(samples)[1]))
+    if options.upright:
+        finish = replace(finish, novelty_threshold=novelty_threshold(finish.raw(samples)[1]))
     if held.samples:
         finish = replace(finish, temperature=_calibrate(finish, held.thinned(300), spec))
     # Eight bits move a membership by a few hundredths, and more on the steepest edges.
@@ -75,7 +75,9 @@ def _recipe(dataset: Dataset, options: Options) -> str:
     settings = replace(options, credit="", caution=0, device="", checkpoint=None, teacher=str(bool(options.teacher)))
     names = [sample.image.name for sample in dataset.samples]
     return hashlib.sha256(
-        repr((settings, names, dataset.table.names, dataset.table.index.tolist())).encode()
+        repr(
+            (settings, names, dataset.intake, dataset.band, dataset.table.names, dataset.table.index.tolist())
+        ).encode()
     ).hexdigest()
 
 
@@ -84,7 +86,7 @@ def _fitted(views: Views, extractor: CellGrid, planes: int, options: Options, ch
         raise UnderfootError("--device cuda: torch finds no GPU; leave the option out to train on the CPU")
     device, steps, count = torch.device(options.device), options.steps or STEPS, options.views or VIEWS
     torch.manual_seed(options.seed)
-    weights = torch.tensor(class_weights(views.shares, 0.2), dtype=torch.float32, device=device)
+    weights = torch.tensor(class_weights(views.shares, BALANCE), dtype=torch.float32, device=device)
     student = Student(extractor.features(planes), weights).to(device)
     if saved := checkpoint.load("student"):
         log.info("Resuming from step %d of %d.", saved["step"], steps)
@@ -107,7 +109,7 @@ def _fitted(views: Views, extractor: CellGrid, planes: int, options: Options, ch
                 weights,
             )
             checkpoint.save("teacher", teacher.state_dict())
-    batches = ViewTensors(views, extractor, planes, STRANGERS, teacher_size).batches(range(count), 64)
+    batches = ViewTensors(views, extractor, planes, STRANGERS * options.upright, teacher_size).batches(range(count), 64)
     student.fit(fill_pool(batches, count, teacher, device), steps, options.batch, options.seed, checkpoint, saved)
     return student
 
@@ -116,7 +118,7 @@ def _calibrate(finish: Finish, held: Dataset, spec: ModelSpec) -> float:
     extract = spec.extractor.build(spec.planes)
     cells, labels = [], []
     for frame, truth in held.frames("Calibrating"):
-        cells.append(extract(model_input(frame, spec.input), 0).values[0])
+        cells.append(extract(frame, 0).values[0])
         labels.append(cv2.resize(truth, cells[-1].shape[:0:-1], interpolation=cv2.INTER_NEAREST_EXACT))
     logits = finish.raw(np.array(cells))[0]
     tally = Tally(spec.classes)

@@ -2,8 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
-from underfoot.frames import Kind
+if TYPE_CHECKING:
+    import numpy as np
+
+    from underfoot.extract import ExtractorSettings
+    from underfoot.model_file import ModelSpec
+    from underfoot.paint import PainterSettings
+
+    from ..dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -11,13 +19,16 @@ class Options:
     """None means the method's own default."""
 
     method: str
-    input: Kind = "colour"
     seed: int = 0
     credit: str = ""
     steps: int | None = None
     outliers: float = 0.1
     svm_c: float = 4.0
-    svm_gamma: float = 8.0
+    svm_gamma: float | None = None
+    textons: int = 1000
+    segmentation: Literal["superpixels", "bands"] = "superpixels"
+    regions: int | None = None
+    upright: bool = True
     views: int | None = None
     batch: int = 32
     holdout: float = 0.1
@@ -26,3 +37,16 @@ class Options:
     teacher: str | None = None
     device: str = "cpu"
     checkpoint: Path | None = None
+
+    def spec(
+        self, dataset: "Dataset", extractor: "ExtractorSettings", painter: "PainterSettings", counts: "np.ndarray"
+    ) -> "ModelSpec":
+        """`counts` is how much each class weighed in training."""
+        from underfoot.model_file import ModelSpec
+
+        priors = tuple(max(round(float(share), 6), 1e-6) for share in counts / counts.sum())
+        intake = dataset.intake
+        assert intake is not None
+        return ModelSpec(
+            self.method, dataset.table.classes, intake.kind, extractor, painter, self.credit, intake.mapping, priors
+        )

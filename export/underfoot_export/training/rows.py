@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN
 from underfoot.extract import CellRows, Features, Surf
-from underfoot.frames import Kind, checked, kind_of
+from underfoot.frames import checked
 
 LabelledFrames = Iterable[tuple[np.ndarray, np.ndarray]]
 
@@ -31,23 +30,15 @@ class Rows:
             *(np.concatenate([getattr(part, name) for part in parts]) for name in ("values", "labels", "frames"))
         )
 
-    def thinned(self, most: int, rng: np.random.Generator) -> "Rows":
-        """A random sample that keeps the classes' shares, and up to 50 rows even of the rarest."""
+    def thinned(self, most: int, rng: np.random.Generator, balance: float = 0) -> "Rows":
+        """A random sample, with up to 50 rows even of the rarest class. Balance 0 keeps the classes' shares; 1 evens them."""
         if len(self) <= most:
             return self
         members = [rng.permutation(np.flatnonzero(self.labels == label)) for label in np.unique(self.labels)]
         floor = min(50, most // (2 * len(members)))
-        share = (most - floor * len(members)) / len(self)
-        return self[np.sort(np.concatenate([rows[: floor + int(len(rows) * share)] for rows in members]))]
-
-
-def model_input(frame: np.ndarray, kind: Kind) -> np.ndarray:
-    """Checked pixels, if a model of this kind can learn from the frame."""
-    found = kind_of(frame)
-    if found != kind and (found, kind) != ("colour", "grey"):
-        remedy = "pass --input grey" if found == "grey" else "convert it to 8 bits"
-        raise UnderfootError(f"expected {kind} frames in the dataset, found a {found} frame; {remedy}")
-    return checked(frame)
+        claims = np.array([len(rows) for rows in members]) ** (1 - balance)
+        quotas = floor + (claims / claims.sum() * (most - floor * len(members))).astype(int)
+        return self[np.sort(np.concatenate([rows[:quota] for rows, quota in zip(members, quotas, strict=True)]))]
 
 
 def labels_at(features: Features, labels: np.ndarray) -> np.ndarray:
@@ -59,12 +50,12 @@ def labels_at(features: Features, labels: np.ndarray) -> np.ndarray:
 
 
 def labelled_rows(
-    frames: LabelledFrames, settings: Surf | CellRows, kind: Kind
+    frames: LabelledFrames, settings: Surf | CellRows, planes: int
 ) -> Iterator[tuple[Rows, Features, np.ndarray]]:
     """For each frame: its labelled rows, and the features and labels that they came from."""
-    extract = settings.build(3 if kind == "colour" else 1)
+    extract = settings.build(planes)
     for number, (frame, labels) in enumerate(frames):
-        features = extract(model_input(frame, kind), 0)
+        features = extract(checked(frame), 0)
         truth = labels_at(features, labels)
         yield Rows(features.values, truth, np.full(len(truth), number, np.int32))[truth != UNKNOWN], features, labels
 

@@ -5,7 +5,6 @@ import numpy as np
 
 from underfoot.classes import UNKNOWN
 from underfoot.extract import Features, Surf
-from underfoot.model_file import ModelSpec
 from underfoot.paint.spread import COLUMNS, ROWS, Spread
 
 from ..dataset import Dataset
@@ -27,7 +26,7 @@ def train(dataset: Dataset, options: Options) -> Compiled:
     extractor, classes, most = Surf(), len(dataset.table.classes), MOST_ROWS[options.method]
     share = max(most, 100_000) / (len(dataset.samples) * ROWS * COLUMNS)
     parts, bare = [], np.zeros((ROWS, classes))
-    for rows, features, labels in labelled_rows(dataset.frames("Extracting"), extractor, "grey"):
+    for rows, features, labels in labelled_rows(dataset.frames("Extracting"), extractor, 1):
         parts.append(sampled(rows, share, rng))
         bare += _bare_cells(features, labels, classes)
     rows = Rows.joined(parts)
@@ -40,10 +39,10 @@ def train(dataset: Dataset, options: Options) -> Compiled:
             rows, np.ones(classes), "clip", options.steps or min(30_000, max(500, len(rows) // 12)), rng
         )
     else:
-        classifier = fit_svm(rows, options.svm_c, options.svm_gamma)
+        classifier = fit_svm(rows, options.svm_c, options.svm_gamma or 8)
     prior = (PRIOR_POINTS[options.method] * bare / np.maximum(bare.sum(1, keepdims=True), 1e-9)).round(4)
     painter = Spread(prior=tuple(map(tuple, prior.tolist())))
-    spec = ModelSpec(options.method, dataset.table.classes, "grey", extractor, painter, options.credit)
+    spec = options.spec(dataset, extractor, painter, np.bincount(rows.labels))
     return Compiled(classifier.to_onnx(), spec, classifier.memberships, [rows.thinned(1000, rng).values], exceptions=0)
 
 

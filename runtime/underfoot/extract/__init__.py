@@ -3,7 +3,8 @@
 from .cells import CellGrid, CellRows
 from .features import Extractor, Features
 from .surf import Surf
+from .textons import Textons
 
-ExtractorSettings = Surf | CellRows | CellGrid
+ExtractorSettings = Surf | CellRows | CellGrid | Textons
 
-__all__ = ["CellGrid", "CellRows", "Extractor", "ExtractorSettings", "Features", "Surf"]
+__all__ = ["CellGrid", "CellRows", "Extractor", "ExtractorSettings", "Features", "Surf", "Textons"]

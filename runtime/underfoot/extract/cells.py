@@ -16,7 +16,7 @@ from .resize import resized
 class _Cells(Settings, frozen=True):
     width: Annotated[int, msgspec.Meta(ge=128, le=2048, multiple_of=128)] = 256
     height: Annotated[int, msgspec.Meta(ge=64, le=2048, multiple_of=32)] = 128
-    upright: bool = True  # the sky is up, so a cell's height in the frame is a feature
+    upright: bool = True  # the sky is up, so a cell's height in the frame is a feature; otherwise its plain level is
 
     def _statistics(self, pixels: np.ndarray, planes: int, team: Team) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         picture = resized(pixels, planes, self.width, self.height, team)

@@ -146,7 +146,7 @@ def cell_statistics(picture: np.ndarray, guide: np.ndarray, upright: bool) -> np
             store(features, 12 * grid + cell, _squeezed((b + d) - (a + c), knee * 4))
             store(features, 13 * grid + cell, _squeezed((c + d) - (a + b), knee * 4))
             store(features, 14 * grid + cell, _squeezed((a + d) - (b + c), knee * 4))
-            store(features, 15 * grid + cell, filled((2 * row + 1) / rows - 1 if upright else 0))
+            store(features, 15 * grid + cell, filled((2 * row + 1) / rows - 1) if upright else grey * (2 / 255) - 1)
             if planes == 3:
                 blue, green, red = load(means, cell), load(means, grid + cell), load(means, 2 * grid + cell)
                 knee = knee * 1.5

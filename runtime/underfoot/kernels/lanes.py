@@ -220,3 +220,17 @@ def aligned_floats(count: int) -> np.ndarray:
     memory = np.empty(count + LANES, np.float32)
     skip = -np.intp(memory.ctypes.data) % 64 // 4
     return memory[skip : skip + count]
+
+
+@intrinsic
+def least(typing: Any, value: Any) -> Any:
+    """The smallest of the lanes, in every lane."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (smallest,) = args
+        for distance in (8, 4, 2, 1):
+            other = _shuffle(builder, smallest, smallest, [lane ^ distance for lane in range(LANES)])
+            smallest = builder.select(builder.fcmp_ordered("<", smallest, other, flags=_FLAGS), smallest, other)
+        return smallest
+
+    return value(value), build

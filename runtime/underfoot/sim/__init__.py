@@ -1,5 +1,6 @@
 """Procedural scenes with known labels. They are for trying the product out, never for judging its accuracy."""
 
 from .drive import Drive
+from .flight import Flight
 
-SCENES = {"drive": Drive}
+SCENES: dict[str, type[Drive] | type[Flight]] = {"drive": Drive, "flight": Flight}

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-
 from ..classes import TerrainClass, palette
 from ..errors import UnderfootError
 from ..files import cannot_write, check_space

@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from ..errors import UnderfootError
-from ..images import SUFFIXES
+from ..images import is_image
 from .base import Frame, SensorError, Source
 from .simulated import Simulated
+from .stack import Stack
 from .stills import Stills
 from .v4l2 import Webcam
 from .video import Video
@@ -14,8 +15,8 @@ from .video import Video
 __all__ = ["Frame", "SensorError", "Source", "open_source"]
 
 
-def open_source(address: str | os.PathLike[str]) -> Source:
-    """An image, a folder, a video, a camera's number or device, or `sim:`."""
+def open_source(address: str | os.PathLike[str], band: int | None = None) -> Source:
+    """An image, a folder, a video, a .npy stack, a camera's number or device, or `sim:`."""
     text = os.fspath(address)
     path = Path(text).expanduser()
     if text.startswith("sim:"):
@@ -28,4 +29,6 @@ def open_source(address: str | os.PathLike[str]) -> Source:
         raise UnderfootError(
             f"{text}: no such file or folder; give an image, a folder, a video, a camera's number or sim:"
         )
-    return Stills(path) if path.is_dir() or path.suffix.lower() in SUFFIXES else Video(path)
+    if path.is_file() and path.suffix.lower() == ".npy":
+        return Stack(path, band)
+    return Stills(path, band) if path.is_dir() or is_image(path) else Video(path)

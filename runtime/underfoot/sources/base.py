@@ -30,7 +30,7 @@ class Source:
     live = True  # frames come whether or not anyone reads them
     stills = False  # frames are unrelated, so none may influence another
     compressed = False  # a still scene may give identical frames, so only timestamps can show a freeze
-    kind: Kind | None = None  # if the pixels' type and shape do not tell
+    kind: Kind | None = None  # if the source knows more than its pixels' type and shape tell
     fps = 30.0
     count: int | None = None
     opening_s = 3.0  # the longest that a first frame may take

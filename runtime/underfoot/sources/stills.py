@@ -16,8 +16,8 @@ class Stills(Source):
     compressed = True
     fps = 10.0
 
-    def __init__(self, path: Path) -> None:
-        self.name = str(path)
+    def __init__(self, path: Path, band: int | None = None) -> None:
+        self.name, self._band = str(path), band
         self._paths = list_images(path) if path.is_dir() else [path]
         if not self._paths:
             inner = next(
@@ -35,6 +35,6 @@ class Stills(Source):
         path = self._paths[number]
         name = path.stem if self._stems[path.stem.casefold()] == 1 else path.name
         try:
-            return Frame(read_frame(path), number, name=name)
+            return Frame(read_frame(path, self._band), number, name=name)
         except FrameError as error:
             return Frame(None, number, name=name, problem=str(error))

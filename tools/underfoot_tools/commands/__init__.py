@@ -31,8 +31,26 @@ overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the o
 input_option = click.option(
     "--input",
     "kind",
-    type=click.Choice(["colour", "grey"]),
-    help="The kind of camera.  [default: as the frames are; SURF is always grey]",
+    type=click.Choice(["colour", "grey", "nir", "thermal"]),
+    help="What the frames are; nir is near infrared.  [default: as they look; 16 bits are thermal]",
+)
+band_option = click.option("--band", type=click.IntRange(1), help="Read this band of each file, counting from 1.")
+
+
+def _priors(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(share) for name, share in (pair.rsplit("=", 1) for pair in pairs)}
+    except ValueError:
+        raise click.BadParameter("expected a class and its share, such as water=0.05.") from None
+
+
+prior_option = click.option(
+    "--prior",
+    "priors",
+    multiple=True,
+    metavar="CLASS=SHARE",
+    callback=_priors,
+    help="How common a class is here, from 0 to 1.",
 )
 extractor_option = click.option(
     "--extractor", type=click.Choice(["surf", "cells"]), required=True, help="Where the rows come from."

@@ -42,8 +42,7 @@ def export(
 
     table, settings = read_class_table(classes), row_extractor(extractor)
     check_writable(output, overwrite)
+    kind = "grey" if extractor == "surf" and kind in (None, "colour") else kind or "colour"
     foreign = read_foreign(classifier, settings.columns, trust, activation, "softmax" if softmax else "clip")
-    gap = write_model(
-        output, compile_foreign(foreign, table, settings, "grey" if extractor == "surf" else kind or "colour", credit)
-    )
+    gap = write_model(output, compile_foreign(foreign, table, settings, kind, credit))
     click.echo(f"Wrote {output} ({output.stat().st_size / 1000:.0f} kB); it matches {classifier} within {gap:.1g}.")

@@ -3,7 +3,16 @@ from typing import Any
 
 import click
 
-from . import PATH, classes_option, extractor_option, input_option, output_option, overwrite_option, row_extractor
+from . import (
+    PATH,
+    band_option,
+    classes_option,
+    extractor_option,
+    input_option,
+    output_option,
+    overwrite_option,
+    row_extractor,
+)
 
 
 @click.command()
@@ -13,15 +22,17 @@ from . import PATH, classes_option, extractor_option, input_option, output_optio
 @output_option
 @overwrite_option
 @input_option
-def features(dataset: Path, extractor: str, classes: Path | None, output: Path, overwrite: bool, kind: Any) -> None:
+@band_option
+def features(
+    dataset: Path, extractor: str, classes: Path | None, output: Path, overwrite: bool, kind: Any, band: int | None
+) -> None:
     """Write labelled rows for training elsewhere, as .npz, .csv or .libsvm."""
     from underfoot.files import check_writable
     from underfoot_export.dataset import open_dataset
     from underfoot_export.feature_file import write_features
 
-    data = open_dataset(dataset, ["train"], classes)
+    data = open_dataset(dataset, ["train"], classes, band).for_model(kind, one_channel=extractor == "surf")
     check_writable(output, overwrite)
-    kind = "grey" if extractor == "surf" else kind or data.kind()
-    count = write_features(output, data, row_extractor(extractor), kind)
+    count = write_features(output, data, row_extractor(extractor))
     labels = ", ".join(f"{index} {name}" for index, name in enumerate(data.table.names))
-    click.echo(f"Wrote {count} rows from {kind} frames to {output}. Labels: {labels}.")
+    click.echo(f"Wrote {count} rows to {output}. Labels: {labels}.")

@@ -2,11 +2,11 @@ import signal
 import time
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import PATH, POSITIVE
+from . import PATH, POSITIVE, band_option, input_option, prior_option
 
 if TYPE_CHECKING:
     from underfoot import Loop
@@ -19,6 +19,9 @@ RUNS = Path("underfoot-runs")
 @click.option("--model", help="A shipped model's name, or a file.  [default: offroad, or offroad-mono for grey frames]")
 @click.option("--budget-ms", type=POSITIVE, default=33.0, help="A frame that takes longer is late.")
 @click.option("--out", type=PATH, help=f"The folder to write.  [default: a new one in {RUNS}/]")
+@input_option
+@band_option
+@prior_option
 @click.option("--frames", type=click.IntRange(1), help="Stop after this many.")
 @click.option("--threads", type=click.IntRange(1, 64), default=1, help="Threads for one frame.")
 @click.option("--smooth/--no-smooth", default=None, help="Steady labels over time.  [default: on, except for images]")
@@ -32,16 +35,28 @@ def run(
     threads: int,
     smooth: bool | None,
     overlay: bool,
+    kind: Any,
+    band: int | None,
+    priors: dict[str, float],
 ) -> None:
     """Label an image, a folder, a video, a camera (its number) or sim:."""
     import cv2
     from tqdm import tqdm
 
-    from underfoot import Loop, UnderfootError
+    from underfoot import Loop, UnderfootError, open_source
     from underfoot.sinks.folder import folder_sinks
 
     cv2.setNumThreads(1)  # decoding and writing have a thread each already
-    loop = Loop(source, model, budget_ms=budget_ms, threads=threads, smooth=smooth, frames=frames)
+    loop = Loop(
+        open_source(source, band),
+        model,
+        input=kind,
+        priors=priors,
+        budget_ms=budget_ms,
+        threads=threads,
+        smooth=smooth,
+        frames=frames,
+    )
     out = out or _new_folder()
     caption = "SIMULATED" if source.startswith("sim:") else ""
     loop.sinks += folder_sinks(out, loop.labeler.spec.classes, loop.source.fps, overlay, caption)
