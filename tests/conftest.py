@@ -4,14 +4,13 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"  # an index out of range is otherwise sile
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import signal
-from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from underfoot.sim import Drive
+from underfoot.sim import Drive, Flight
 from underfoot_export.simulate import write_simulated
 from underfoot_tools.cli import main
 
@@ -36,15 +35,6 @@ def scene():
 def dataset(tmp_path_factory):
     root = tmp_path_factory.mktemp("data") / "sim"
     write_simulated(root, "drive", 8)
-    return root
-
-
-@pytest.fixture(scope="session")
-def ycor():
-    """Real frames, where someone has put them beside the checkout."""
-    root = Path(os.environ.get("YCOR", Path(__file__).parents[2] / "shared/data/ycor"))
-    if not root.is_dir():
-        pytest.skip("needs the YCOR frames")
     return root
 
 
@@ -74,3 +64,21 @@ class Command:
 @pytest.fixture(scope="session")
 def underfoot():
     return Command()
+
+
+@pytest.fixture(scope="session")
+def flight(tmp_path_factory):
+    root = tmp_path_factory.mktemp("data") / "flight"
+    write_simulated(root, "flight", 12)
+    return root
+
+
+@pytest.fixture(scope="session")
+def thermal_model(underfoot, flight):
+    underfoot("train", flight, "--method", "texton-svm", "--textons", 200, "-o", flight / "model.onnx")
+    return flight / "model.onnx"
+
+
+@pytest.fixture
+def thermal_frame():
+    return Flight(seed=99).render(0)[0]

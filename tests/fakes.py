@@ -11,20 +11,6 @@ def noisy(frame, rng, levels=4):
     return np.clip(frame + rng.normal(0, levels, frame.shape), 0, 255).astype(np.uint8)
 
 
-class Clip(Source):
-    """Frames in memory, read like a video file."""
-
-    name = "clip"
-    live = False
-
-    def __init__(self, frames):
-        self._frames = frames
-
-    def frames(self):
-        for number, pixels in enumerate(self._frames):
-            yield Frame(pixels, number)
-
-
 class Camera(Source):
     """A parked camera: one scene, with a little noise, on the clock."""
 

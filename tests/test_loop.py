@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from fakes import Camera, Clip, Keeper, noisy
+from fakes import Camera, Keeper, noisy
 from underfoot import Labeler, Loop, UnderfootError
+from underfoot.sources.memory import Frames
 
 
 def changes(reports):
@@ -12,7 +13,7 @@ def changes(reports):
 
 def test_smoothing_halves_the_flicker_of_a_still_scene(scene, rng):
     frames = [noisy(scene[0] // 2, rng) for _ in range(25)]
-    assert changes(list(Loop(Clip(frames)))) < changes(list(Loop(Clip(frames), smooth=False))) / 2
+    assert changes(list(Loop(Frames(frames)))) < changes(list(Loop(Frames(frames), smooth=False))) / 2
 
 
 def test_an_obstacle_shows_in_the_frame_that_it_appears_in(scene, rng):
@@ -20,7 +21,7 @@ def test_an_obstacle_shows_in_the_frame_that_it_appears_in(scene, rng):
     cv2.rectangle(blocked, (280, 290), (350, 390), (40, 50, 190), cv2.FILLED)
     labeler = Labeler()
     frames = [noisy(frame, rng) for frame in [scene[0]] * 10 + [blocked]]
-    before, after = (report.labels[290:390, 280:350] for report in list(Loop(Clip(frames), labeler))[-2:])
+    before, after = (report.labels[290:390, 280:350] for report in list(Loop(Frames(frames), labeler))[-2:])
     obstacle = labeler.classes.index("obstacle")
     assert not (before == obstacle).any()
     assert (after == obstacle).mean() > 0.8
@@ -39,9 +40,9 @@ def test_stills_never_influence_each_other(scene, rng, tmp_path):
 def test_grey_frames_get_the_mono_model_unless_one_is_named(scene):
     grey = cv2.cvtColor(scene[0], cv2.COLOR_BGR2GRAY)
     frames = [grey, scene[0], cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)]
-    assert [report.model for report in Loop(Clip(frames))] == ["offroad-mono", "offroad", "offroad-mono"]
+    assert [report.model for report in Loop(Frames(frames))] == ["offroad-mono", "offroad", "offroad-mono"]
     with pytest.raises(UnderfootError, match="offroad-mono"):
-        Loop(Clip(frames), "offroad").run()
+        Loop(Frames(frames), "offroad").run()
 
 
 @pytest.mark.parametrize("model", ["offroad", "surf-mlp"])
@@ -53,26 +54,26 @@ def test_blind_frames_are_all_unknown(scene, rng, model):
         rng.integers(0, 256, (480, 640, 3), np.uint8),
         rng.integers(0, 256, (60, 80, 3), np.uint8),
     ]
-    *blind, sound = Loop(Clip([*frames, scene[0]]), model, budget_ms=1e4)
+    *blind, sound = Loop(Frames([*frames, scene[0]]), model, budget_ms=1e4)
     assert [report.status for report in blind] == ["blind"] * 6
     assert all((report.labels == 255).all() and not report.confidence.any() for report in blind)
     assert sound.status == "ok"
 
 
 def test_an_unfamiliar_scene_keeps_its_labels_at_zero_confidence(scene):
-    (report,) = Loop(Clip([scene[0][::-1]]))
+    (report,) = Loop(Frames([np.rot90(np.tile(scene[0][380:, :120], (5, 5, 1)))]))
     assert report.status == "unfamiliar"
     assert (report.labels != 255).all() and not report.confidence.any()
 
 
 def test_a_frame_over_budget_is_late_but_keeps_its_labels(scene):
-    (report,) = Loop(Clip([scene[0]]), budget_ms=1e-4)
+    (report,) = Loop(Frames([scene[0]]), budget_ms=1e-4)
     assert report.status == "late" and report.confidence.any()
 
 
 def test_a_run_over_files_waits_for_a_slow_sink(scene):
     sink = Keeper(0.01)
-    Loop(Clip([scene[0]] * 30), sinks=[sink]).run()
+    Loop(Frames([scene[0]] * 30), sinks=[sink]).run()
     assert [report.number for report in sink.reports] == list(range(30)) and sink.closed
 
 

@@ -8,7 +8,6 @@ _MODULES = {
     "train": ("sklearn", "onnx", "skl2onnx", "skops"),
     "context": ("onnx", "torch"),
     "teacher": ("onnx", "torch", "transformers"),
-    "bench": ("sklearn", "onnx", "skl2onnx", "matplotlib"),
 }
 
 

@@ -135,7 +135,7 @@ def _read_libsvm(path: Path, features: int) -> Foreign:
     counts, body = np.array(header["nr_sv"], int), lines[start + 1 :]
     if len(body) != counts.sum():
         raise ValueError(f"expected {counts.sum()} support vectors, found {len(body)}")
-    if not text[-1].isspace():
+    if not text.endswith("\n"):
         raise ValueError("its last line breaks off")
     vectors = np.zeros((len(body), features))
     for vector, line in zip(vectors, body, strict=True):

@@ -45,15 +45,19 @@ def true_contents(features: Features, labels: np.ndarray, classes: int) -> np.nd
 class RegionTally:
     marked: int = 0
     marked_right: int = 0
+    marked_area: float = 0
+    marked_area_right: float = 0
     automatic: int = 0
     first_right: int = 0  # the label is the region's main class
     either_right: int = 0  # or its second one
 
-    def add(
-        self, marked_truth: np.ndarray, marked_labels: np.ndarray, contents: np.ndarray, labels: np.ndarray
-    ) -> None:
-        self.marked += len(marked_truth)
-        self.marked_right += int((marked_truth == marked_labels).sum())
+    def add_marked(self, areas: np.ndarray, right: np.ndarray) -> None:
+        self.marked += len(right)
+        self.marked_right += int(right.sum())
+        self.marked_area += float(areas.sum())
+        self.marked_area_right += float(areas[right].sum())
+
+    def add_automatic(self, contents: np.ndarray, labels: np.ndarray) -> None:
         for counts, label in zip(contents, labels, strict=True):
             if counts.any():
                 first, second = np.argsort(-counts, kind="stable")[:2]

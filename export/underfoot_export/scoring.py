@@ -78,12 +78,8 @@ def evaluate(labeler: Labeler, dataset: Dataset) -> Tally:
         if isinstance(labeler.spec.extractor, Textons):
             marked, marked_truth = marked_regions(labeler.spec.extractor, estimate.features, truth)
             contents = true_contents(estimate.features, truth, len(classes))
-            tally.regions.add(
-                marked_truth,
-                translation[labeler.scores(marked)[0].argmax(1)],
-                contents,
-                translation[estimate.scores.argmax(1)],
-            )
+            tally.regions.add_marked(marked.sum(1), translation[labeler.scores(marked)[0].argmax(1)] == marked_truth)
+            tally.regions.add_automatic(contents, translation[estimate.scores.argmax(1)])
         tally.add(truth, translation[result.labels], result.confidence)
         tally.unfamiliar_frames += result.unfamiliar
     if not tally.confusion.any():

@@ -13,18 +13,22 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 from .errors import UnderfootError
 
 if TYPE_CHECKING:
+    from .config import load_config
     from .labeler import Labeler, Result
     from .loop import Loop
+    from .mounting import Mounting
     from .report import Report, Status
     from .sources import open_source
 
 __version__ = "0.1.0"
-__all__ = ["Labeler", "Loop", "Report", "Result", "Status", "UnderfootError", "open_source"]
+__all__ = ["Labeler", "Loop", "Mounting", "Report", "Result", "Status", "UnderfootError", "load_config", "open_source"]
 
 _MODULES = {
     "Labeler": "labeler",
     "Result": "labeler",
     "Loop": "loop",
+    "Mounting": "mounting",
+    "load_config": "config",
     "Report": "report",
     "Status": "report",
     "open_source": "sources",

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .errors import UnderfootError
+from .realtime import unpin
 from .sources import Frame, SensorError, Source
 
 log = logging.getLogger(__name__)
@@ -145,6 +146,7 @@ class LiveCapture:
         self._failures += 1
 
     def _read(self) -> None:
+        unpin()
         me, failure = threading.current_thread(), None
         offset = None  # keeps numbers rising when a reopened sensor counts from its start
         try:

@@ -10,4 +10,4 @@ class FrameError(UnderfootError, ValueError):
 
 
 class KindError(FrameError):
-    """The frame comes from a kind of sensor that the model was not trained for."""
+    """The frame does not suit the set-up: its kind is not the model's, or its size not the mounting's."""

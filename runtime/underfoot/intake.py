@@ -59,7 +59,7 @@ class Radiometric(Settings, frozen=True, tag="radiometric"):
         low, high = self.counts
         # Plain counts lie far from any such range, and would come out as a flat picture.
         middle = sum(Stretch(tail_percent=25).span(pixels)) / 2
-        if not low - 100 / self.kelvin_per_count < middle < high + 100 / self.kelvin_per_count:
+        if not low - 60 / self.kelvin_per_count < middle < high + 60 / self.kelvin_per_count:
             raise KindError(
                 f"expected temperatures near {self.low_celsius:g} to {self.high_celsius:g} C at {self.kelvin_per_count:g} K a count, "
                 f"found {middle * self.kelvin_per_count - ZERO_CELSIUS:.0f} C; turn on the camera's radiometric output, "

@@ -69,13 +69,12 @@ class Labeler:
 
     def test_card(self, height: int = 64, width: int = 64) -> np.ndarray:
         """A frame that this model takes, with detail all over."""
-        shape = height // 4 + 1, width // 4 + 1, self.spec.planes
+        shape = min(height // 4, 48), min(width // 4, 64), self.spec.planes
         blocks = np.random.default_rng(0).integers(0, 100, shape) + np.linspace(0, 150, shape[0])[:, None, None]
-        card = blocks.repeat(4, 0).repeat(4, 1)[:height, :width]
-        if isinstance(mapping := self.spec.mapping, Radiometric):
-            low, high = mapping.counts
-            return (low + card * (high - low) / 255).clip(0, 65535).astype(np.uint16)
-        return card.astype(np.uint16 if self.spec.input == "thermal" else np.uint8)
+        if isinstance(self.spec.mapping, Radiometric):
+            blocks = np.interp(blocks, (0, 255), self.spec.mapping.counts).clip(0, 65535)
+        card = blocks.astype(np.uint16 if self.spec.input == "thermal" else np.uint8)
+        return card[np.arange(height) * shape[0] // height].take(np.arange(width) * shape[1] // width, 1)
 
     def __call__(self, frame: np.ndarray) -> Result:
         return self.paint(self.classify(self.extract(frame)), frame.shape[:2])

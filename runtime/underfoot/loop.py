@@ -5,24 +5,30 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 
+import numpy as np
+
+from .budget import QUALITIES, Governor, Step
 from .capture import Arrival, FileCapture, LiveCapture
-from .errors import FrameError, KindError
+from .errors import FrameError, KindError, UnderfootError
 from .frames import Kind, apparent_kind, checked
 from .intake import DEFAULT_MODELS
 from .labeler import Labeler, Result
+from .mounting import Mounting
+from .realtime import favoured, no_collection
 from .report import Report
 from .sinks import Sink
-from .sinks.worker import SinkWorker
-from .sources import Source, open_source
+from .sinks.worker import SinkWorker, close_all
+from .sources import Frame, Source, open_source
 from .stages import Outcome, Stages, unknown_result
 from .summary import Summary
 
 log = logging.getLogger(__name__)
 
+BUDGET_MS, MAX_AGE_MS = 33.0, 250.0
 SILENT_PERIODS = 2.5  # without a frame, before the first stale report
 POLL_S = 0.1  # how soon a waiting loop notices `stop`
+ModelChoice = Labeler | str | os.PathLike[str]
 
 
 class Loop:
@@ -31,32 +37,46 @@ class Loop:
     def __init__(
         self,
         source: Source | str | os.PathLike[str],
-        model: Labeler | str | os.PathLike[str] | None = None,
+        model: ModelChoice | None = None,
         *,
-        budget_ms: float = 33.0,
-        max_age_ms: float = 250.0,
+        fallbacks: Sequence[ModelChoice] = (),
+        budget_ms: float = BUDGET_MS,
+        max_age_ms: float = MAX_AGE_MS,
         threads: int = 1,
         input: Kind | None = None,
         priors: Mapping[str, float] | None = None,
         smooth: bool | None = None,
+        mounting: Mounting | None = None,
+        cpus: Sequence[int] = (),
+        priority: int | None = None,
         frames: int | None = None,
         wait_for_sensor: bool = False,
         sinks: Sequence[Sink] = (),
     ) -> None:
+        if not (budget_ms > 0 and max_age_ms > 0 and (frames is None or frames > 0)):
+            raise UnderfootError(
+                f"expected budget_ms, max_age_ms and frames above 0, found {budget_ms}, {max_age_ms} and {frames}"
+            )
         self.source = source if isinstance(source, Source) else open_source(source)
         kind = input or self.source.kind
-        name = model or DEFAULT_MODELS["grey" if kind == "grey" else "colour"]
-        self.labeler = name if isinstance(name, Labeler) else Labeler(name, threads, input=kind, priors=priors)
-        self._for_grey = self.labeler if model or kind else Labeler(DEFAULT_MODELS["grey"], threads, priors=priors)
-        self.sinks = list(sinks)
-        self.summary = Summary()
-        self._budget_ms, self._max_age_ms = budget_ms, max_age_ms
-        self._limit, self._wait_for_sensor = frames, wait_for_sensor
+
+        def labeler(choice: ModelChoice) -> Labeler:
+            return choice if isinstance(choice, Labeler) else Labeler(choice, threads, input=kind, priors=priors)
+
+        self.labeler = labeler(model or DEFAULT_MODELS["grey" if kind == "grey" else "colour"])
+        self._for_grey = self.labeler if model or kind else labeler(DEFAULT_MODELS["grey"])
+        self._fallbacks = [labeler(choice) for choice in fallbacks]
+        for fallback in self._fallbacks:
+            _check_fallback(fallback, self.labeler)
+        self.budget_ms, self.sinks, self.summary = budget_ms, list(sinks), Summary()
+        self._max_age_ms, self._limit, self._wait_for_sensor = max_age_ms, frames, wait_for_sensor
+        self._cpus, self._priority = cpus, priority
+        self._mounting = mounting or Mounting()
         self._stages = Stages(not self.source.stills if smooth is None else smooth)
         self._stopping = False
-        self._shape: tuple[int, ...] = (480, 640)
+        self._shape: tuple[int, ...] = self.source.size[::-1]  # of the last map at full size
+        self._sensor_format = ""
         self._last: Report | None = None
-        self._silences = 0
 
     def stop(self) -> None:
         """End after the frame in hand. Safe from a signal handler or another thread."""
@@ -68,15 +88,15 @@ class Loop:
         return self.summary
 
     def __iter__(self) -> Iterator[Report]:
-        self._warm_up()
-        self.summary = Summary()
+        self._governor = self._warm_up()
+        self.summary, self._last = Summary(), None
+        live = self.source.live
         with ExitStack() as cleanup:
-            workers = [
-                cleanup.enter_context(SinkWorker(sink, self.source.live, self.summary.sink_drops))
-                for sink in self.sinks
-            ]
-            capture = LiveCapture(self.source, self._wait_for_sensor) if self.source.live else FileCapture(self.source)
+            workers = [SinkWorker(sink, live, self.summary.sink_drops) for sink in self.sinks]
+            cleanup.callback(close_all, workers)
+            capture = LiveCapture(self.source, self._wait_for_sensor) if live else FileCapture(self.source)
             cleanup.callback(capture.close)
+            cleanup.enter_context(favoured(self._cpus, self._priority))
             for report in self._reports(capture):
                 self.summary.add(report)
                 for worker in workers:
@@ -85,82 +105,144 @@ class Loop:
                 if self.summary.frames == self._limit:
                     break
 
-    def _warm_up(self) -> None:
-        for labeler in (self.labeler, self._for_grey):
-            for _ in range(2):
-                self._stages(labeler, labeler.test_card())
-        self._stages.forget()
+    def _warm_up(self) -> Governor:
+        """Compile everything, and time each step that the budget may need. Files never step down."""
+        self._stages.time_ms(self._for_grey, self._shape, 0)
+        ladder = [(labeler, quality) for labeler in (self.labeler, *self._fallbacks) for quality in QUALITIES]
+        steps = [
+            Step(labeler, quality, self._stages.time_ms(labeler, self._shape, quality))
+            for labeler, quality in (ladder if self.source.live else ladder[:1])
+        ]
+        quickest = min(step.cost_ms for step in steps)
+        if quickest > self.budget_ms:
+            log.warning(
+                "The budget of %g ms cannot be met: a %dx%d frame takes at least %.2f ms here, so frames will be late. Raise it, or choose a faster model.",
+                self.budget_ms,
+                *self.source.size,
+                quickest,
+            )
+        return Governor(self.budget_ms, steps)
 
     def _reports(self, capture: LiveCapture | FileCapture) -> Iterator[Report]:
-        due = time.monotonic() + self.source.opening_s
+        due, silences = time.monotonic() + self.source.opening_s, 0
         while not self._stopping:
             arrival = capture.next(min(POLL_S, max(due - time.monotonic(), 0)) if self.source.live else POLL_S)
             if arrival:
-                due = arrival.time + SILENT_PERIODS / self.source.fps
-                self._last, self._silences = self._label(arrival), 0
+                due, silences = arrival.time + SILENT_PERIODS / self.source.fps, 0
+                with no_collection():
+                    self._last = self._report(arrival)
                 yield self._last
             elif capture.ended:
                 return
-            elif self.source.live and time.monotonic() >= due:
-                due = max(due + 1 / self.source.fps, time.monotonic())
-                yield self._silence(capture.trouble or "the sensor is silent")
+            elif self.source.live and (
+                time.monotonic() >= due or (capture.trouble and not self._last and not silences)
+            ):
+                due, silences = (
+                    max(due if silences else 0, time.monotonic() - 0.001) + 1 / self.source.fps,
+                    silences + 1,
+                )
+                yield self._silence(capture.trouble or "the sensor is silent", silences)
 
-    def _label(self, arrival: Arrival) -> Report:
+    def _report(self, arrival: Arrival) -> Report:
         frame, start = arrival.frame, time.monotonic()
         captured = arrival.time if frame.time is None else frame.time
-        labeler, pixels = self.labeler, None
+        level = self._governor.level
+        labeler, quality = self._governor.steps[level].labeler, self._governor.steps[level].quality
+        pixels: np.ndarray | None
         try:
-            if frame.pixels is None:
-                raise FrameError(frame.problem)
-            pixels = checked(frame.pixels)
-            if self._for_grey is not labeler and apparent_kind(pixels) == "grey":
+            pixels = self._pixels(frame)
+            if labeler is not self._for_grey and self._for_grey is not self.labeler and apparent_kind(pixels) == "grey":
                 labeler = self._for_grey
-            self._shape = pixels.shape
-            outcome = self._stages(labeler, pixels)
+            outcome = self._stages(labeler, pixels, quality)
+            result = self._mounting.masked(outcome.result)
         except FrameError as error:
-            reason = frame.problem or f"{self.source.name}, frame {frame.name or frame.number}: {error}"
-            # One odd frame is counted, but a model that suits no frame, or a lone bad image, is the user's to mend.
-            if self.source.count == 1 or (isinstance(error, KindError) and not self.summary.models):
-                raise type(error)(reason) from None
-            if not (self.source.live and self._last and self._last.unreadable):
-                log.warning("%s", reason)
-            pixels, outcome = None, Outcome(self._nothing(), "blind", reason, {})
+            pixels, outcome = None, self._unreadable(frame, error)
+            result = outcome.result
         end = time.monotonic()
         spent_ms, age_ms = 1000 * (end - start), 1000 * (end - captured)
+        status, reason = outcome.status, outcome.reason
         if outcome.times_ms:
             outcome.times_ms["total"] = spent_ms
+            self._governor.observe(spent_ms)
         if self.source.live and age_ms > self._max_age_ms:
-            outcome = Outcome(self._nothing(), "stale", f"the frame is {age_ms:.0f} ms old", outcome.times_ms)
-        elif outcome.status == "ok" and spent_ms > self._budget_ms:
-            outcome = replace(outcome, status="late", reason=f"{spent_ms:.2f} ms is over the budget")
+            result, status, reason = self._nothing(), "stale", f"the frame is {age_ms:.0f} ms old"
+        elif status == "ok" and spent_ms > self.budget_ms:
+            status, reason = "late", f"{spent_ms:.2f} ms is over the budget"
         return Report(
-            outcome.result,
-            outcome.status,
+            result,
+            status,
             frame.number,
             frame.name or f"{frame.number:06d}",
             captured,
             time.time() - (end - captured),
             age_ms,
-            age_is_exact=frame.time is not None,
+            age_is_exact=frame.time is not None and frame.exact,
             dropped=frame.number - (self._last.number if self._last else -1) - 1,
+            budget_ms=self.budget_ms,
             pixels=pixels,
             span=outcome.span,
-            reason=outcome.reason,
+            reason=reason,
             unreadable=pixels is None,
             model=labeler.model.name,
+            step=level,
+            quality=quality,
             position=frame.position,
             times_ms=outcome.times_ms,
         )
 
-    def _silence(self, reason: str) -> Report:
-        self._silences += 1
+    def _pixels(self, frame: Frame) -> np.ndarray:
+        if frame.pixels is None:
+            raise FrameError(frame.problem or "the frame cannot be decoded")
+        pixels = checked(frame.pixels)
+        if self.source.live:  # whatever was calibrated for this sensor no longer holds if its frames change
+            found = f"{pixels.shape[1]}x{pixels.shape[0]}x{pixels.shape[2]} {8 * pixels.itemsize}-bit"
+            self._sensor_format = self._sensor_format or found
+            if found != self._sensor_format:
+                raise FrameError(
+                    f"expected {self._sensor_format} frames as before, found {found}; restart if that is intended"
+                )
+        pixels = self._mounting.upright(pixels)
+        self._shape = pixels.shape[:2]
+        return pixels
+
+    def _unreadable(self, frame: Frame, error: FrameError) -> Outcome:
+        reason = frame.problem or f"{self.source.name}, frame {frame.name or frame.number}: {error}"
+        # One odd frame is counted, but a set-up that suits no frame, or a lone bad image, is the user's to mend.
+        if self.source.count == 1 or (isinstance(error, KindError) and not self.summary.models):
+            raise type(error)(reason) from None
+        if not (self.source.live and self._last and self._last.unreadable):
+            log.warning("%s", reason)
+        return Outcome(self._nothing(), "blind", reason, {})
+
+    def _silence(self, reason: str, count: int) -> Report:
         number, captured = (self._last.number, self._last.captured) if self._last else (-1, self.summary.started)
         age = time.monotonic() - captured
-        name = f"{number:06d}-stale{self._silences}" if self._last else f"stale{self._silences}"
+        name = f"{number:06d}-stale{count}" if self._last else f"stale{count}"
         return Report(
-            self._nothing(), "stale", number, name, captured, time.time() - age, 1000 * age, False, 0, reason=reason
+            self._nothing(),
+            "stale",
+            number,
+            name,
+            captured,
+            time.time() - age,
+            1000 * age,
+            False,
+            0,
+            self.budget_ms,
+            reason=reason,
         )
 
     def _nothing(self) -> Result:
         self._stages.forget()
         return unknown_result(self._shape, len(self.labeler.classes))
+
+
+def _check_fallback(fallback: Labeler, main: Labeler) -> None:
+    """A step down must not change what a label means, nor refuse the frames."""
+    ours, theirs = ([(entry.name, entry.role) for entry in labeler.spec.classes] for labeler in (main, fallback))
+    if ours != theirs:
+        raise UnderfootError(
+            f"{fallback.model.name}: expected a fallback with the classes and roles of {main.model.name} ({', '.join(main.classes)}), "
+            f"found {', '.join(fallback.classes)}; train it with the same class table"
+        )
+    fallback(main.test_card())

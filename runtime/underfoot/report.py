@@ -24,12 +24,14 @@ class Report:
     age_ms: float  # from capture to this report
     age_is_exact: bool  # False if the source has no timestamps: the age is then a lower bound
     dropped: int  # frames since the previous report that were never labelled
+    budget_ms: float
     pixels: np.ndarray | None = None  # the frame that was labelled
     span: Span | None = None  # the raw counts that became levels 0 and 255
     reason: str = ""  # for any status but ok
     unreadable: bool = False
     model: str = ""
     step: int = 0  # how far the loop has stepped down to keep its budget
+    quality: int = 0  # past 0, each level halves the map's sides
     position: float | None = None  # seconds into a recording
     times_ms: dict[str, float] = field(default_factory=dict)  # each stage, and their total
 
@@ -54,6 +56,8 @@ class Report:
             "dropped": self.dropped,
             "model": self.model,
             "step": self.step,
+            "quality": self.quality,
+            "budget_ms": self.budget_ms,
             "times_ms": {stage: round(spent, 4) for stage, spent in self.times_ms.items()},
         }
         optional = {

@@ -40,6 +40,13 @@ class Stages:
         if self._smoother:
             self._smoother.forget()
 
+    def time_ms(self, labeler: Labeler, shape: tuple[int, ...], quality: int) -> float:
+        """The least that a frame of this shape takes, once everything is compiled."""
+        card = labeler.test_card(*shape)
+        times = [sum(self(labeler, card, quality).times_ms.values()) for _ in range(4)]
+        self.forget()
+        return max(min(times), 1e-3)
+
     def __call__(self, labeler: Labeler, pixels: np.ndarray, quality: int = 0) -> Outcome:
         start = time.perf_counter()
         span = labeler.intake.span(pixels)

@@ -17,6 +17,7 @@ class Summary:
     sink_drops: Counter[str] = field(default_factory=Counter)
     dropped: int = 0
     unreadable: int = 0
+    stepped_down: int = 0
     worst_ms: float = 0.0
     started: float = field(default_factory=time.monotonic)
     _times: Counter[int] = field(default_factory=Counter)
@@ -29,6 +30,7 @@ class Summary:
         self.statuses[report.status] += 1
         self.dropped += report.dropped
         self.unreadable += report.unreadable
+        self.stepped_down += report.step > 0
         if spent := report.times_ms.get("total"):
             self.models[report.model] += 1
             self._times[round(math.log(spent) / _BIN)] += 1

@@ -9,7 +9,7 @@ import click
 from underfoot import UnderfootError, __version__
 
 # Each is a module of `commands`, imported only when it is called or listed.
-COMMANDS = ("run", "train", "evaluate", "export", "features", "simulate", "models")
+COMMANDS = ("run", "cameras", "profile", "train", "evaluate", "export", "features", "simulate", "models")
 
 
 class _Commands(click.Group):

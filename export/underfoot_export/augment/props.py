@@ -45,7 +45,7 @@ def add_obstacle(
     size = len(view) * (0.1 + 0.4 * nearness) * np.exp(rng.normal(-0.1, 0.45))
     height, width = (int(np.clip(side, 6, 1.2 * len(view))) for side in (size * aspect**0.5, size / aspect**0.5))
     down, across = np.linspace(-1, 1, height, dtype=np.float32)[:, None], np.linspace(-1, 1, width, dtype=np.float32)
-    power = 2 if shape == "rock" else rng.uniform(3, 12)
+    power = 2 if shape == "rock" else np.exp(rng.uniform(1, 4))
     taper = 1 + rng.uniform(0, 0.5) * (1 - down) * (rng.random() < 0.3)
     outline = (
         np.abs(across * taper) ** power
@@ -54,10 +54,12 @@ def add_obstacle(
     )
     roughness = rng.uniform(0.08, 0.25) if shape in ("rock", "log") else rng.uniform(0, 0.08)
     shade = 1 + rng.normal(0, 0.25) * across - rng.uniform(0, 0.35) * down + roughness * grain(height, width, rng)
+    if shape == "box" and rng.random() < 0.3:  # painted, and evenly lit
+        shade = np.ones_like(shade)
     light = view[foot // 2 :: 8, ::8].mean()
     pixels = tinted(shade, paint_colour(light, rng))
     if shape in ("box", "post"):
-        for _ in range(rng.integers(7)):
+        for _ in range(rng.integers(-2, 7)):
             corners = (rng.uniform(-0.2, 1.2, (2, 2)) * (width, height)).astype(int)
             cv2.rectangle(
                 pixels, corners[0], corners[1], paint_colour(light, rng).tolist(), int(rng.choice((-1, -1, 1, 2)))

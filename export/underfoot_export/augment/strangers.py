@@ -36,7 +36,7 @@ def _blank(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Smooth shading, with any amount of even texture."""
     height, width = view.shape[:2]
     texture = grain(height, width, rng) * (0 if rng.random() < 0.3 else np.exp(rng.uniform(-5, -1.2)))
-    return tinted(1 + rng.uniform(0, 0.2) * swell(height, width, rng) + texture, paint_colour(110, rng))
+    return tinted(1 + max(0, rng.uniform(-0.07, 0.2)) * swell(height, width, rng) + texture, paint_colour(110, rng))
 
 
 def _cover(scene: Callable[[], Scene], rng: np.random.Generator) -> np.ndarray:

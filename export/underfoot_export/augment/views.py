@@ -14,7 +14,6 @@ from . import camera, collage, props
 from .strangers import Scene, stranger
 
 MOST_FRAMES = 1500  # held in memory, at under 1 MB each
-LIGHT = 0.2
 RARE = 0.025  # a class with a smaller share of the pixels is pasted into other scenes
 TRANSPLANT, DISSOLVE = 0.0, 0.0
 OBSTACLE_NAMES, PUDDLE_NAMES = ("obstacle", "obstacles"), ("puddle", "puddles", "water")
@@ -40,9 +39,7 @@ class Views:
         self._upright, self._seed, self._simulated = upright, seed, simulated
         self._thermal = bool(dataset.intake and dataset.intake.kind == "thermal")
         # From above or in degrees, a level says much about the ground, and a frame may hold nothing to compare it with.
-        self._light = (
-            1 if upright and not (dataset.intake and isinstance(dataset.intake.mapping, Radiometric)) else LIGHT
-        )
+        self._light = 1 if upright and not (dataset.intake and isinstance(dataset.intake.mapping, Radiometric)) else 0.2
         self._classes = classes = dataset.table.classes
         self.scenes = [self._stored(frame, labels) for frame, labels in dataset.thinned(MOST_FRAMES).frames("Reading")]
         counts = np.array([np.bincount(labels.ravel(), minlength=256)[: len(classes)] for _, labels in self.scenes])
@@ -63,10 +60,6 @@ class Views:
         if strange := rng.random() < strangers:
             pixels = stranger(lambda: self._scene(rng), self._ground, self._sky, self._thermal, rng)
             labels = np.full(pixels.shape[:2], UNKNOWN, np.uint8)
-        elif rng.random() < self._simulated:
-            pixels, labels = camera.framed(
-                *self._drives[rng.integers(len(self._drives))], self._size, self._upright, rng
-            )
         else:
             pixels, labels = self._scene(rng)
             self._rearrange(pixels, labels, strength, rng)
@@ -77,6 +70,8 @@ class Views:
 
     def _scene(self, rng: np.random.Generator) -> Scene:
         scene = self.scenes[min(int(np.searchsorted(self._cumulative, rng.random())), len(self.scenes) - 1)]
+        if rng.random() < self._simulated:
+            scene = self._drives[rng.integers(len(self._drives))]
         return camera.framed(*scene, self._size, self._upright, rng)
 
     def _rearrange(self, pixels: np.ndarray, labels: np.ndarray, strength: float, rng: np.random.Generator) -> None:

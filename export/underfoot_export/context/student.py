@@ -15,7 +15,7 @@ from .net import WIDTHS, Net
 from .optimise import Muon, label_loss, mixed_precision, rate_factor
 from .teacher import HINTS, Teacher
 
-RATE, DECAY = 8e-3, 0.05
+RATE, DECAY = 8e-3, 0.2
 OPINION_SHARE = 0.7  # of the loss; the labels have the rest
 HINT_WEIGHT = 0.5
 NOVELTY_WEIGHT = 0.1

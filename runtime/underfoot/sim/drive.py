@@ -25,10 +25,11 @@ TILE = 512
 
 class Drive:
     classes = CLASSES
+    size = (640, 480)
 
-    def __init__(self, seed: int = 0, width: int = 640, height: int = 480) -> None:
+    def __init__(self, seed: int = 0, width: int = size[0], height: int = size[1]) -> None:
         rng = np.random.default_rng(seed)
-        self._size = width, height
+        self.size = width, height
         self._focal = 0.8 * width
         self._horizon = int(height * rng.uniform(0.36, 0.48))
         self._phase = rng.uniform(0, 100)
@@ -45,7 +46,7 @@ class Drive:
 
     def render(self, seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """The BGR frame and its label ids."""
-        width, height = self._size
+        width, height = self.size
         travelled = SPEED * seconds
         frame, labels = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.uint8)
         frame[: self._horizon], labels[: self._horizon] = self._backdrop, self._backdrop_labels
@@ -59,7 +60,7 @@ class Drive:
         return 2.2 * np.sin(along / 13 + self._phase) + 0.8 * np.sin(along / 5.3 + 2 * self._phase)
 
     def _far_scenery(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        width, rows = self._size[0], self._horizon
+        width, rows = self.size[0], self._horizon
         haze = np.linspace(0.1, 0.7, rows)[:, None] + 0.3 * fractal(rng, 3 * rows, width, 1.7)[::3]
         sky = np.array([245, 190, 140]) + np.clip(haze, 0, 1)[..., None] * np.array([8, 60, 108])
         wood = tinted(1 + 0.3 * fractal(rng, rows, width, 1.0, 24), np.array([50, 74, 56]))
@@ -67,7 +68,7 @@ class Drive:
         return np.where(wooded[..., None], wood, sky).astype(np.uint8), np.where(wooded, TREES, SKY).astype(np.uint8)
 
     def _draw_ground(self, travelled: float, frame: np.ndarray, labels: np.ndarray) -> None:
-        width = self._size[0]
+        width = self.size[0]
         ahead = self._focal * CAMERA_HEIGHT / (np.arange(len(frame))[:, None] + 3.0)
         along = travelled + ahead
         bend = (self._centre(along) - self._centre(travelled)).astype(np.float32)
@@ -81,7 +82,7 @@ class Drive:
         labels[:] = np.where(on_trail, TRAIL, GRASS)
 
     def _draw_tree(self, index: int, travelled: float, frame: np.ndarray, labels: np.ndarray) -> None:
-        width, height = self._size
+        width, height = self.size
         out, tall, look = self._trees[index % len(self._trees)]
         along = index * TREE_SPACING / 2
         aside = (6 + 13 * out) * (1 if index % 2 else -1) + self._centre(along) - self._centre(travelled)

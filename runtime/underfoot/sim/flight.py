@@ -22,10 +22,11 @@ NOISE_COUNTS = 6
 
 class Flight:
     classes = CLASSES
+    size = (320, 240)
 
-    def __init__(self, seed: int = 0, width: int = 320, height: int = 240) -> None:
+    def __init__(self, seed: int = 0, width: int = size[0], height: int = size[1]) -> None:
         self._rng = rng = np.random.default_rng(seed)
-        self._size = width, height
+        self.size = width, height
         self._heading = rng.uniform(0, 360)
         relief = fractal(rng, WORLD, WORLD, 3.2, 330)
         crags = fractal(rng, WORLD, WORLD, 1.9, 70)
@@ -42,13 +43,13 @@ class Flight:
 
     def render(self, seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """The uint16 frame, in hundredths of a kelvin, and its label ids."""
-        width, height = self._size
+        width, height = self.size
         matrix = cv2.getRotationMatrix2D((width / 2, height / 2), self._heading + 12 * np.sin(seconds / 5), 1)
         matrix[:, 2] += (
             -SPEED * seconds * np.array([np.sin(np.radians(self._heading)), np.cos(np.radians(self._heading))]) % WORLD
         )
         celsius, labels = (
-            cv2.warpAffine(plane, matrix, self._size, flags=how | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_WRAP)
+            cv2.warpAffine(plane, matrix, self.size, flags=how | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_WRAP)
             for plane, how in ((self._celsius, cv2.INTER_LINEAR), (self._labels, cv2.INTER_NEAREST))
         )
         counts = (celsius + 273.15) * COUNTS_PER_KELVIN + NOISE_COUNTS * self._rng.standard_normal(

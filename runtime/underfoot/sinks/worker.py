@@ -10,7 +10,7 @@ from ..report import Report
 from . import Sink
 
 LIVE_BACKLOG, FILE_BACKLOG = 16, 4
-LIVE_CLOSING_S = 0.4
+LIVE_CLOSING_S = 0.9
 FILE_DEADLINE_S = 120.0
 
 
@@ -20,21 +20,20 @@ class SinkWorker:
         self._name = type(sink).__name__
         self._reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
         self._room = threading.Semaphore(LIVE_BACKLOG if live else FILE_BACKLOG)
+        self._patience = LIVE_CLOSING_S if live else FILE_DEADLINE_S
         self._give_up_at = float("inf")
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._write_all, name=f"underfoot-{self._name}", daemon=True)
-
-    def __enter__(self) -> "SinkWorker":
         self._thread.start()
-        return self
 
-    def __exit__(self, failure: type | None, *_: object) -> None:
-        patience = LIVE_CLOSING_S if self._live else FILE_DEADLINE_S
-        self._give_up_at = time.monotonic() + patience / 2  # the other half is for closing
+    def finish(self) -> None:
+        """Take no more reports. Half of the time left is for those waiting, and half for closing."""
+        self._give_up_at = time.monotonic() + self._patience / 2
         self._reports.put(None)
-        self._thread.join(patience)
-        if self._error and not failure:
-            raise self._error
+
+    def join(self) -> Exception | None:
+        self._thread.join(self._give_up_at + self._patience / 2 - time.monotonic())
+        return self._error
 
     def send(self, report: Report) -> None:
         if self._error:
@@ -60,3 +59,11 @@ class SinkWorker:
         except Exception as error:
             self._error = error
             self._room.release()
+
+
+def close_all(workers: list[SinkWorker]) -> None:
+    """Side by side, so that stalled sinks share one deadline."""
+    for worker in workers:
+        worker.finish()
+    if errors := [error for worker in workers if (error := worker.join())]:
+        raise errors[0]

@@ -1,34 +1,71 @@
 """Where frames come from."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import UnderfootError
 from ..images import is_image
-from .base import Frame, SensorError, Source
+from .base import Frame, SensorError, Source, SourceOptions, redacted
+from .gstreamer import GStreamer, JetsonCsi
+from .picamera import PiCamera
+from .replay import Replay
+from .rtsp import Rtsp
 from .simulated import Simulated
 from .stack import Stack
 from .stills import Stills
+from .thermal import THERMAL_CAMERAS
 from .v4l2 import Webcam
 from .video import Video
 
-__all__ = ["Frame", "SensorError", "Source", "open_source"]
+__all__ = ["SCHEMES", "Frame", "SensorError", "Source", "is_path", "open_source"]
+
+# What opens `scheme:rest`.
+SCHEMES: dict[str, Callable[[str, SourceOptions], Source]] = {
+    "sim": Simulated,
+    "picamera2": PiCamera,
+    "jetson": JetsonCsi,
+    "gst": GStreamer,
+    "rtsp": lambda rest, options: Rtsp(f"rtsp:{rest}", options),
+    "rtsps": lambda rest, options: Rtsp(f"rtsps:{rest}", options),
+    "replay": lambda rest, options: Replay(_open_files(rest, options), options.fps),
+    **{camera.scheme: camera for camera in THERMAL_CAMERAS},
+}
 
 
-def open_source(address: str | os.PathLike[str], band: int | None = None) -> Source:
-    """An image, a folder, a video, a .npy stack, a camera's number or device, or `sim:`."""
-    text = os.fspath(address)
-    path = Path(text).expanduser()
-    if text.startswith("sim:"):
-        return Simulated(text.removeprefix("sim:"))
-    if text.startswith("/dev/") and not path.is_file() and not path.is_dir():
-        return Webcam(text)
-    if text.isdecimal() and not path.exists():
-        return Webcam(f"/dev/video{text}")
-    if not text or not path.exists():
+def is_path(address: str) -> bool:
+    scheme, colon, _ = address.partition(":")
+    return not (colon and scheme.lower() in SCHEMES) and not address.isdecimal()
+
+
+def open_source(
+    address: str | os.PathLike[str],
+    band: int | None = None,
+    size: tuple[int, int] | None = None,
+    fps: float | None = None,
+    fourcc: str | None = None,
+) -> Source:
+    """A file or folder, a camera's number or device, or `scheme:` and what that scheme takes."""
+    text, options = os.fspath(address), SourceOptions(size, fps, band, fourcc)
+    if not is_path(text) and not text.isdecimal():
+        scheme, _, rest = text.partition(":")
+        return SCHEMES[scheme.lower()](rest, options)
+    if (text.isdecimal() or text.startswith("/dev/")) and not (os.path.isfile(text) or os.path.isdir(text)):
+        return Webcam(text, options)
+    return _open_files(text, options)
+
+
+def _open_files(text: str, options: SourceOptions) -> Source:
+    path = Path(os.path.expanduser(text))
+    if not text or not os.path.exists(path):
         raise UnderfootError(
-            f"{text}: no such file or folder; give an image, a folder, a video, a camera's number or sim:"
+            f"{redacted(text)}: no such file or folder; give images, a video, a camera's number, "
+            f"or an address that starts with {' '.join(scheme + ':' for scheme in SCHEMES)}"
         )
+    source: Source
     if path.is_file() and path.suffix.lower() == ".npy":
-        return Stack(path, band)
-    return Stills(path, band) if path.is_dir() or is_image(path) else Video(path)
+        source = Stack(path, options.band)
+    else:
+        source = Stills(path, options.band) if path.is_dir() or is_image(path) else Video(path)
+    source.fps = options.fps or source.fps
+    return source

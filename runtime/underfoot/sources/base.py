@@ -1,5 +1,6 @@
 """What a source is."""
 
+import re
 from collections.abc import Generator
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ class Frame:
     name: str = ""  # for output files; by default, the number
     problem: str = ""
     position: float | None = None  # seconds into a recording
+    exact: bool = True  # False if `time` leaves out a delay of unknown length
 
 
 class Source:
@@ -31,7 +33,9 @@ class Source:
     stills = False  # frames are unrelated, so none may influence another
     compressed = False  # a still scene may give identical frames, so only timestamps can show a freeze
     kind: Kind | None = None  # if the source knows more than its pixels' type and shape tell
+    simulated = False
     fps = 30.0
+    size = (640, 480)  # as far as is known before the first frame
     count: int | None = None
     opening_s = 3.0  # the longest that a first frame may take
     pause_s = 0.0  # the longest that a healthy sensor stops, as for a thermal camera's shutter
@@ -39,3 +43,19 @@ class Source:
     def frames(self) -> Generator[Frame, None, None]:
         """Open, yield frames that the reader may keep, and close. Raise `SensorError` on losing the sensor."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """None leaves the choice to the source."""
+
+    size: tuple[int, int] | None = None
+    fps: float | None = None
+    band: int | None = None
+    fourcc: str | None = None
+
+
+def redacted(text: str) -> str:
+    """Without passwords, whether in an address or as a named setting."""
+    text = re.sub(r"(:/+[^:/@\s]*:).*@", r"\1***@", text)
+    return re.sub(r"""(?i)((?:pass\w*|pwd?|token|secret|key|auth)\s*=\s*)("[^"]*"|'[^']*'|[^\s&]+)""", r"\1***", text)

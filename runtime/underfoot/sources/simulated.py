@@ -5,16 +5,19 @@ from collections.abc import Generator
 
 from ..errors import UnderfootError
 from ..sim import SCENES
-from .base import Frame, Source
+from .base import Frame, Source, SourceOptions
 
 
 class Simulated(Source):
-    def __init__(self, scene: str) -> None:
+    simulated = True
+
+    def __init__(self, scene: str, options: SourceOptions) -> None:
         scene = scene or "drive"
         if scene not in SCENES:
             raise UnderfootError(f"sim:{scene}: no such scene; use {' or '.join('sim:' + name for name in SCENES)}")
         self.name = f"sim:{scene} (simulated)"
-        self._scene = SCENES[scene]()
+        self.size, self.fps = options.size or SCENES[scene].size, options.fps or self.fps
+        self._scene = SCENES[scene](0, *self.size)
 
     def frames(self) -> Generator[Frame, None, None]:
         start, number = time.monotonic(), 0

@@ -27,6 +27,7 @@ class Video(Source):
             check_size(*size)
         except FrameError as error:
             raise UnderfootError(f"{path}: {error}") from None
+        self.size = size
         self.fps = fps if 0 < fps <= 1000 else Source.fps
         self.count = count if count > 0 else None
 

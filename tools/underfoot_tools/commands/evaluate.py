@@ -72,7 +72,8 @@ def _region_figures(tally: "Tally") -> list[str]:
     if not regions.automatic:
         return []
     return [
-        f"Marked regions: {regions.marked_right} of {regions.marked} right ({regions.marked_right / max(regions.marked, 1):.1%})",
+        f"Marked regions: {regions.marked_right / max(regions.marked, 1):.1%} of {regions.marked} right, "
+        f"{regions.marked_area_right / max(regions.marked_area, 1):.1%} by area",
         f"Automatic regions: {regions.first_right / regions.automatic:.1%} of {regions.automatic} right with one candidate, "
         f"{regions.either_right / regions.automatic:.1%} with two\n",
     ]

@@ -1,0 +1,83 @@
+"""How the camera sits on the vehicle."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from .errors import KindError, UnderfootError
+from .frames import MIN_SIDE
+from .images import open_image
+from .labeler import Result
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+class Mounting:
+    """The crop (x, y, width, height) and the mask refer to the frame as the camera gives it; the turn comes last."""
+
+    def __init__(
+        self, rotation: int = 0, crop: tuple[int, int, int, int] | None = None, mask: str | Path | None = None
+    ) -> None:
+        if rotation and rotation not in _TURNS:
+            raise UnderfootError(f"expected a rotation of 0, 90, 180 or 270 degrees clockwise, found {rotation}")
+        if crop and (min(crop[:2]) < 0 or min(crop[2:]) < MIN_SIDE):
+            raise UnderfootError(
+                f"expected a crop of x, y, width and height, at least {MIN_SIDE} pixels a side, found {list(crop)}"
+            )
+        self._rotation, self._crop = rotation, crop
+        self._mask = _read_mask(Path(mask)) if mask else None
+        self._sized: dict[tuple[int, ...], np.ndarray] = {}
+
+    def upright(self, pixels: np.ndarray) -> np.ndarray:
+        """Checked pixels, cropped and turned."""
+        height, width = pixels.shape[:2]
+        if self._mask is not None and self._mask.shape != (height, width):
+            raise KindError(
+                f"expected a frame of the mask's size, {self._mask.shape[1]}x{len(self._mask)}, found {width}x{height}; draw the mask on one of these frames"
+            )
+        if self._crop:
+            x, y, across, down = self._crop
+            if x + across > width or y + down > height:
+                raise KindError(
+                    f"expected a frame that holds the crop {list(self._crop)}, found {width}x{height}; correct the crop"
+                )
+            pixels = pixels[y : y + down, x : x + across]
+        return np.atleast_3d(cv2.rotate(pixels, _TURNS[self._rotation])) if self._rotation else pixels
+
+    def masked(self, result: Result) -> Result:
+        """With the vehicle's own body unknown."""
+        if self._mask is None:
+            return result
+        body = self._body(result.labels.shape)
+        np.bitwise_or(result.labels, body, out=result.labels)
+        cv2.subtract(result.confidence, body, result.confidence)
+        return replace(
+            result, memberships=result.memberships * (self._body(result.memberships.shape[:2]) == 0)[..., None]
+        )
+
+    def _body(self, shape: tuple[int, ...]) -> np.ndarray:
+        if shape not in self._sized:
+            assert self._mask is not None
+            cover = cv2.resize(
+                self.upright(self._mask[..., None]).astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA
+            )
+            self._sized[shape] = (cover > 0) * np.uint8(255)
+        return self._sized[shape]
+
+
+def _read_mask(path: Path) -> np.ndarray:
+    """The body is whatever is painted on a transparent picture, or else whatever is not black."""
+    with open_image(path) as image:
+        try:
+            colours = np.asarray(image.convert("RGBA"))
+        except (OSError, SyntaxError):
+            raise UnderfootError(f"{path}: the mask is truncated or damaged; save it again") from None
+        noise = 60 if image.format == "JPEG" else 0
+    body = colours[..., 3] > 0 if not colours[..., 3].all() else colours[..., :3].max(2) > noise
+    if body.all() or not body.any():
+        raise UnderfootError(
+            f"{path}: expected the vehicle's body in white on black, found {'no black' if body.any() else 'only black'}"
+        )
+    return body.view(np.uint8)

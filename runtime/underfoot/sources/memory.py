@@ -1,0 +1,21 @@
+"""Frames that a program has already, or makes itself."""
+
+from collections.abc import Generator, Iterable
+
+import numpy as np
+
+from .base import Frame, Source
+
+
+class Frames(Source):
+    """Read in order and without a drop, like a video file."""
+
+    name = "frames in memory"
+    live = False
+
+    def __init__(self, frames: Iterable[np.ndarray]) -> None:
+        self._frames = frames
+
+    def frames(self) -> Generator[Frame, None, None]:
+        for number, pixels in enumerate(self._frames):
+            yield Frame(pixels, number)

@@ -1,0 +1,1 @@
+"""Benchmarks, run by `make bench`. Peers and data are given by path."""

@@ -1,0 +1,103 @@
+"""The flags that `run` and `profile` share. Each overrides one key of the config."""
+
+import re
+import signal
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import PATH, POSITIVE, band_option, input_option, prior_option
+
+if TYPE_CHECKING:
+    from underfoot import Loop, Report
+    from underfoot.config import Config
+
+KEYS = {
+    "source": "source.address",
+    "size": "source.size",
+    "fps": "source.fps",
+    "band": "source.band",
+    "kind": "source.input",
+    "wait": "source.wait",
+    "model": "model.name",
+    "fallback": "model.fallbacks",
+    "threads": "model.threads",
+    "smooth": "model.smooth",
+    "priors": "model.priors",
+    "budget_ms": "budget.ms",
+    "max_age_ms": "budget.max_age_ms",
+    "cpu": "budget.cpus",
+    "priority": "budget.priority",
+    "rotation": "mounting.rotation",
+    "mask": "mounting.mask",
+    "out": "output.folder",
+    "overlay": "output.overlay",
+    "fault": "fault.kind",
+}
+
+
+def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (sides := re.fullmatch(r"(\d{1,6})[xX](\d{1,6})", text)):
+        raise click.BadParameter("expected a width and a height, such as 640x480.")
+    return int(sides[1]), int(sides[2])
+
+
+_OPTIONS = [
+    click.argument("source", required=False),
+    click.option("--config", type=PATH, help="A TOML file of settings, which these flags override."),
+    click.option(
+        "--model", help="A shipped model's name, or a file.  [default: offroad, or offroad-mono for grey frames]"
+    ),
+    click.option("--budget-ms", type=POSITIVE, help="A frame that takes longer is late.  [default: 33]"),
+    click.option("--out", metavar="DIR", help="The folder for label maps, frames.jsonl and the overlay."),
+    click.option(
+        "--overlay/--no-overlay", default=None, help="Write a video of the labels over the frames.  [default: on]"
+    ),
+    click.option("--frames", type=click.IntRange(1), help="Stop after this many."),
+    click.option("--size", metavar="WxH", callback=_size, help="To ask of a camera."),
+    click.option("--fps", type=POSITIVE, help="To ask of a camera, or to replay files at."),
+    click.option("--wait/--no-wait", default=None, help="Keep trying a sensor that is missing at the start."),
+    input_option,
+    band_option,
+    click.option("--rotation", type=int, help="Turn frames clockwise by 90, 180 or 270 degrees."),
+    click.option("--mask", metavar="PNG", help="The vehicle's own body in white, which is always unknown."),
+    prior_option,
+    click.option(
+        "--smooth/--no-smooth", default=None, help="Steady labels over time.  [default: on, except for images]"
+    ),
+    click.option("--fallback", multiple=True, metavar="MODEL", help="A faster model to step down to."),
+    click.option("--max-age-ms", type=POSITIVE, help="An older frame is stale.  [default: 250]"),
+    click.option("--threads", type=int, help="Threads for one frame.  [default: 1]"),
+    click.option("--cpu", type=int, multiple=True, help="Pin labelling to this core."),
+    click.option("--priority", type=int, help="A real-time priority, 1 to 99."),
+    click.option(
+        "--fault", metavar="KIND", help="Inject off, stuck, garbage, wrong, slow, delayed, intermittent or covered."
+    ),
+]
+
+
+def loop_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def config_of(flags: dict[str, Any]) -> "Config":
+    from underfoot import load_config
+
+    return load_config(flags["config"], {key: flags[flag] for flag, key in KEYS.items() if flags[flag] not in ((), {})})
+
+
+def follow(loop: "Loop", frames: int | None) -> Iterator["Report"]:
+    """The loop's reports behind a progress bar, until it ends or a signal stops it."""
+    import cv2
+    from tqdm import tqdm
+
+    cv2.setNumThreads(1)  # decoding and writing have a thread each already
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.stop())
+    total = min(filter(None, (frames, loop.source.count)), default=None)
+    return iter(tqdm(iter(loop), "Labelling", total, leave=False, unit=" frames", disable=None))

@@ -1,0 +1,64 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import PATH, POSITIVE, overwrite_option
+from .loop_options import config_of, follow, loop_options
+
+SECONDS = 10.0
+
+
+@click.command()
+@loop_options
+@click.option("--seconds", type=POSITIVE, help="How long to run.  [default: 10 for a live source]")
+@click.option("--compare", type=PATH, help="A recorded run or a saved profile to set beside this one.")
+@click.option(
+    "--json", "json_path", type=PATH, help="Save the figures to this file; - prints them instead of the tables."
+)
+@click.option("--html", type=PATH, help="Write a report with plots to this file.")
+@overwrite_option
+def profile(
+    frames: int | None,
+    seconds: float | None,
+    compare: Path | None,
+    json_path: Path | None,
+    html: Path | None,
+    overwrite: bool,
+    **flags: Any,
+) -> None:
+    """Time the real loop on SOURCE, or read a recorded run's folder. Exits with 3 if the budget fails."""
+    import msgspec
+
+    from underfoot.files import check_writable, whole_file
+
+    from ..page import write_page
+    from ..profiling import present
+    from ..profiling.figures import read_profile, recorded_file
+    from ..profiling.measure import measure, time_shipped
+
+    printed = json_path == Path("-")
+    for path in filter(None, (html, None if printed else json_path)):
+        check_writable(path, overwrite)
+    other = read_profile(compare) if compare else None
+    if flags["source"] and "://" not in flags["source"] and recorded_file(Path(flags["source"])):
+        result = read_profile(
+            Path(flags["source"]), config_of(flags).budget.ms if flags["config"] else flags["budget_ms"]
+        )
+    else:
+        config = config_of(flags)
+        loop = config.loop(frames)
+        result, kept = measure(
+            loop, follow(loop, frames), seconds or (SECONDS if loop.source.live and not frames else None)
+        )
+        result.shipped_p99_ms = time_shipped(kept, config.model.threads)
+
+    tables, figures = present.tables(result, other), msgspec.json.encode(result)
+    click.echo(figures if printed else "\n".join([*map(str, tables), present.verdict(result)]))
+    if json_path and not printed:
+        with whole_file(json_path) as partial:
+            partial.write_bytes(figures)
+    if html:
+        write_page(html, "underfoot latency profile", present.verdict(result), [*present.plots(result, other), *tables])
+    if not result.passed:
+        raise click.exceptions.Exit(3)

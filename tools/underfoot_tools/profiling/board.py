@@ -1,0 +1,82 @@
+"""The state of the process and of the board, sampled beside the loop."""
+
+import shutil
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import psutil
+
+SYS = Path("/sys")
+PERIOD_S = 1.0
+# The low bits of a Raspberry Pi firmware's get_throttled.
+PI_FLAGS = ("under-voltage", "frequency capped", "throttled", "temperature limit")
+
+
+class Sample(msgspec.Struct):
+    seconds: float
+    cpu_percent: float  # of one core
+    memory_mb: float
+    threads: int
+    descriptors: int
+    celsius: float | None
+    throttling: list[str] | None  # None if the board does not tell
+
+
+def _texts(pattern: str) -> list[str]:
+    texts = []
+    for path in sorted(SYS.glob(pattern)):
+        with suppress(OSError, TypeError):  # a Jetson's sleeping sensors answer EAGAIN, which Python reads as None
+            texts.append(path.read_text().strip())
+    return texts
+
+
+def temperature() -> float | None:
+    return max((int(text) / 1000 for text in _texts("class/thermal/thermal_zone*/temp") if text), default=None)
+
+
+def throttling() -> list[str] | None:
+    for text in _texts("devices/platform/soc*/*firmware/get_throttled"):
+        return [flag for bit, flag in enumerate(PI_FLAGS) if int(text, 16) >> bit & 1]
+    coolers = [cooler.name for cooler in SYS.glob("class/thermal/cooling_device*")]
+    limiters = [name for name in coolers if any("freq" in kind for kind in _texts(f"class/thermal/{name}/type"))]
+    states = [state for name in limiters for state in _texts(f"class/thermal/{name}/cur_state")]
+    return ["throttled"] * any(state != "0" for state in states) if states else None
+
+
+def power_mode() -> str:
+    """A Jetson's mode and the CPU's governor, as far as they are told."""
+    modes = _texts("devices/system/cpu/cpu0/cpufreq/scaling_governor")
+    if shutil.which("nvpmodel"):
+        with suppress(subprocess.TimeoutExpired):
+            lines = subprocess.run(["nvpmodel", "-q"], capture_output=True, text=True, timeout=3).stdout.splitlines()
+            modes += [line.partition(":")[2].strip() for line in lines if "Power Mode" in line]
+    return ", ".join(modes)
+
+
+class Sampler:
+    def __init__(self) -> None:
+        self.samples: list[Sample] = []
+        self._process, self._done = psutil.Process(), threading.Event()
+        self._thread = threading.Thread(target=self._watch, name="underfoot-sampler", daemon=True)
+
+    def start(self) -> None:
+        self._started = time.monotonic()
+        self._process.cpu_percent()
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._done.set()
+        if self._thread.is_alive():
+            self._thread.join(PERIOD_S)
+
+    def _watch(self) -> None:
+        # A run shorter than one period still gets a sample.
+        while not self._done.wait(PERIOD_S) or not self.samples:
+            with self._process.oneshot():
+                usage = self._process.cpu_percent(), self._process.memory_info().rss / 1e6
+                counts = self._process.num_threads(), self._process.num_fds()
+            self.samples.append(Sample(time.monotonic() - self._started, *usage, *counts, temperature(), throttling()))

@@ -1,0 +1,50 @@
+"""Profiling a real loop."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+
+from underfoot import Labeler, Loop, Report
+from underfoot.errors import KindError
+from underfoot.model_file import shipped_names
+
+from .board import Sampler, power_mode
+from .figures import Profile, Recorder
+
+TRIAL_S = 0.4  # for each shipped model
+
+
+def measure(loop: Loop, reports: Iterable[Report], seconds: float | None) -> tuple[Profile, list[np.ndarray]]:
+    """Also gives a few of the frames."""
+    recorder, sampler, frames = Recorder(), Sampler(), []
+    try:
+        for index, report in enumerate(reports):
+            if not index:
+                sampler.start()
+            recorder.add(report.row())
+            if report.times_ms and report.pixels is not None and len(frames) < 3:
+                frames.append(report.pixels)
+            if seconds and time.monotonic() - loop.summary.started >= seconds:
+                loop.stop()
+    finally:
+        sampler.stop()
+    profile = recorder.profile(loop.source.name)
+    profile.samples, profile.power_mode = sampler.samples, power_mode()
+    return profile, frames
+
+
+def time_shipped(frames: list[np.ndarray], threads: int) -> dict[str, float]:
+    """The 99th percentile of each shipped model that takes these frames."""
+    results = {}
+    for name in shipped_names():
+        labeler, times = Labeler(name, threads), list[float]()
+        with suppress(KindError):
+            labeler(frames[0])
+            while sum(times) < TRIAL_S or len(times) < 5:
+                start = time.perf_counter()
+                labeler(frames[len(times) % len(frames)])
+                times.append(time.perf_counter() - start)
+            results[name] = round(1000 * float(np.percentile(times, 99)), 3)
+    return results
