@@ -11,7 +11,8 @@ from underfoot.sources.memory import Frames
 
 def test_flags_override_the_file_and_its_paths_start_beside_it(underfoot, scene, tmp_path):
     cv2.imwrite(str(tmp_path / "frame.png"), scene[0])
-    text = '[source]\naddress = "frame.png"\n[model]\nname = "surf-mlp"\n[budget]\nms = 7\n[output]\nfolder = "out"\noverlay = false\n'
+    text = '[source]\naddress = "frame.png"\n[model]\nname = "surf-mlp"\n[budget]\nms = 7\n'
+    text += '[output]\nfolder = "out"\noverlay = false\n'
     (tmp_path / "c.toml").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     underfoot("run", "--config", tmp_path / "c.toml", "--budget-ms", 9000)
     row = json.loads((tmp_path / "out/frames.jsonl").read_text())

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from underfoot.sources.memory import Frames
 
 
 def changes(reports):
-    return np.mean([a.labels != b.labels for a, b in zip(reports[5:], reports[6:], strict=False)])
+    return np.mean([a.labels != b.labels for a, b in pairwise(reports[5:])])
 
 
 def test_smoothing_halves_the_flicker_of_a_still_scene(scene, rng):

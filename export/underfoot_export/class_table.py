@@ -37,8 +37,8 @@ def read_class_table(path: Path) -> ClassTable:
     for line, row in _rows(path):
         try:
             number, key = _id(row["id"]), row["name"].casefold()
-            if not 0 < len(key) <= 100:
-                raise ValueError(f"expected a name of 1 to 100 characters, found {len(key)}")
+            if not re.fullmatch(r"[^\x00-\x1f]{1,100}", key):
+                raise ValueError(f"expected a name of 1 to 100 printable characters, found {row['name'][:40]!r}")
             position = UNKNOWN
             if key != "ignore" and number != UNKNOWN:
                 _merge(merged.setdefault(key, {"name": row["name"], "colour": "", "role": ""}), row)

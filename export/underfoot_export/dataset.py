@@ -43,7 +43,8 @@ class Dataset:
         unlisted = (labels == UNLISTED) | (ids > 255)
         if unlisted.any():
             raise UnderfootError(
-                f"{sample.label}: expected only ids from {self.table.path}, found {np.unique(ids[unlisted])[:10].tolist()}; "
+                f"{sample.label}: expected only ids from {self.table.path}, "
+                f"found {np.unique(ids[unlisted])[:10].tolist()}; "
                 "add a row for each, named ignore to leave it out"
             )
         try:

@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -160,7 +161,7 @@ def _read_weights(path: Path, features: int, activation: str, output: Output) ->
     weights = [array for array in arrays if array.ndim == 2 and 1 not in array.shape]
     biases = [array.ravel() for array in arrays if array.ndim != 2 or 1 in array.shape]
     sizes = [features, *map(len, biases)]
-    wanted = list(zip(sizes, sizes[1:], strict=False))
+    wanted = list(pairwise(sizes))
     # torch keeps outputs x inputs. Only square layers all through would fit both ways.
     fits = [
         layers

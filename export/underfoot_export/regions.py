@@ -28,7 +28,7 @@ def marked_regions(extractor: Textons, features: Features, labels: np.ndarray) -
         for piece in np.flatnonzero(boxes[1:, cv2.CC_STAT_AREA] >= LEAST_MARKED)[:400] + 1:
             if (inside := pieces == piece).any():
                 numbers[inside] = len(classes)
-                classes.append(label)
+                classes.append(int(label))
     return extractor.histograms(features.picture, features.words, numbers, len(classes)), np.array(classes, np.uint8)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .errors import UnderfootError
-from .realtime import unpin
+from .realtime import give_way, unpinner
 from .sources import Frame, SensorError, Source
 
 log = logging.getLogger(__name__)
@@ -61,6 +61,7 @@ class FileCapture:
         self._reader.join(CLOSING_S)
 
     def _read(self) -> None:
+        give_way()
         try:
             with closing(self._source.frames()) as frames:
                 if all(self._offer(frame) for frame in frames):
@@ -86,6 +87,7 @@ class LiveCapture:
         self.ended = False
         self.trouble = ""  # why frames have stopped, if that is known
         self._source = source
+        self._unpin = unpinner()
         self._patient = wait_for_sensor
         self._changed = threading.Condition()
         self._newest: Arrival | None = None
@@ -146,7 +148,7 @@ class LiveCapture:
         self._failures += 1
 
     def _read(self) -> None:
-        unpin()
+        self._unpin()
         me, failure = threading.current_thread(), None
         offset = None  # keeps numbers rising when a reopened sensor counts from its start
         try:

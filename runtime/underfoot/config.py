@@ -187,7 +187,7 @@ def _nearest_key(key: str, keys: list[str]) -> str:
 
 def _advice(value: Any, wanted: Any, error: msgspec.ValidationError) -> str:
     kind = msgspec.inspect.type_info(wanted)
-    choices = next(
+    choices: Any = next(
         (option.values for option in getattr(kind, "types", [kind]) if isinstance(option, msgspec.inspect.LiteralType)),
         None,
     )

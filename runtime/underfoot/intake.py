@@ -61,8 +61,10 @@ class Radiometric(Settings, frozen=True, tag="radiometric"):
         middle = sum(Stretch(tail_percent=25).span(pixels)) / 2
         if not low - 60 / self.kelvin_per_count < middle < high + 60 / self.kelvin_per_count:
             raise KindError(
-                f"expected temperatures near {self.low_celsius:g} to {self.high_celsius:g} C at {self.kelvin_per_count:g} K a count, "
-                f"found {middle * self.kelvin_per_count - ZERO_CELSIUS:.0f} C; turn on the camera's radiometric output, "
+                f"expected temperatures near {self.low_celsius:g} to {self.high_celsius:g} C at "
+                f"{self.kelvin_per_count:g} K a count, "
+                f"found {middle * self.kelvin_per_count - ZERO_CELSIUS:.0f} C; "
+                "turn on the camera's radiometric output, "
                 "or use a model with no fixed range"
             )
         return low, high

@@ -10,7 +10,7 @@ import numpy as np
 from .errors import UnderfootError
 from .extract import Features
 from .frames import MIN_SIDE, Kind
-from .intake import DEFAULT_MODELS, Intake, Radiometric, Span
+from .intake import DEFAULT_MODELS, Intake, Radiometric, Span, stretched
 from .model_file import Model, load_model
 from .paint.fill import Region, describe_regions
 from .paint.full_size import full_size
@@ -66,6 +66,9 @@ class Labeler:
         self._outputs = outputs[:1] + [name for name in outputs[1:] if name == "novelty"]
         # Compile now, so that the first real frame is as quick as any.
         self(self.test_card())
+        if input or self.spec.input == "thermal":  # such frames may come in either depth
+            for depth in (np.uint8, np.uint16):
+                stretched(np.zeros((MIN_SIDE, MIN_SIDE, 1), depth), (0.0, 1.0))
 
     def test_card(self, height: int = 64, width: int = 64) -> np.ndarray:
         """A frame that this model takes, with detail all over."""

@@ -116,7 +116,8 @@ class Loop:
         quickest = min(step.cost_ms for step in steps)
         if quickest > self.budget_ms:
             log.warning(
-                "The budget of %g ms cannot be met: a %dx%d frame takes at least %.2f ms here, so frames will be late. Raise it, or choose a faster model.",
+                "The budget of %g ms cannot be met: a %dx%d frame takes at least %.2f ms here, "
+                "so frames will be late. Raise it, or choose a faster model.",
                 self.budget_ms,
                 *self.source.size,
                 quickest,
@@ -242,7 +243,8 @@ def _check_fallback(fallback: Labeler, main: Labeler) -> None:
     ours, theirs = ([(entry.name, entry.role) for entry in labeler.spec.classes] for labeler in (main, fallback))
     if ours != theirs:
         raise UnderfootError(
-            f"{fallback.model.name}: expected a fallback with the classes and roles of {main.model.name} ({', '.join(main.classes)}), "
+            f"{fallback.model.name}: expected a fallback with the classes and roles of {main.model.name} "
+            f"({', '.join(main.classes)}), "
             f"found {', '.join(fallback.classes)}; train it with the same class table"
         )
     fallback(main.test_card())

@@ -106,7 +106,8 @@ def parse_model(name: str, data: bytes, threads: int = 1) -> Model:
         )
     if metadata[FORMAT_KEY] != str(FORMAT):
         raise UnderfootError(
-            f"{name}: expected model format {FORMAT}, found {metadata[FORMAT_KEY][:20]!r}, which is newer than this release; upgrade underfoot"
+            f"{name}: expected model format {FORMAT}, found {metadata[FORMAT_KEY][:20]!r}, "
+            "which is newer than this release; upgrade underfoot"
         )
     try:
         spec = msgspec.json.decode(metadata.get(SPEC_KEY, ""), type=ModelSpec)

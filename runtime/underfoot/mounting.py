@@ -35,7 +35,8 @@ class Mounting:
         height, width = pixels.shape[:2]
         if self._mask is not None and self._mask.shape != (height, width):
             raise KindError(
-                f"expected a frame of the mask's size, {self._mask.shape[1]}x{len(self._mask)}, found {width}x{height}; draw the mask on one of these frames"
+                f"expected a frame of the mask's size, {self._mask.shape[1]}x{len(self._mask)}, "
+                f"found {width}x{height}; draw the mask on one of these frames"
             )
         if self._crop:
             x, y, across, down = self._crop

@@ -51,7 +51,8 @@ def read_tiff(path: Path, band: int | None) -> np.ndarray | None:
                 raise FrameError(f"expected one picture, found {bands} bands or pages; choose one with --band")
             if series.nbytes > MAX_BYTES:
                 raise FrameError(
-                    f"expected at most {MAX_BYTES >> 30} GB of pixels, found {series.nbytes / 2**30:.1f} GB; save the band alone"
+                    f"expected at most {MAX_BYTES >> 30} GB of pixels, found {series.nbytes / 2**30:.1f} GB; "
+                    "save the band alone"
                 )
             pixels = np.moveaxis(series.asarray(), (series.axes.index("Y"), series.axes.index("X")), (0, 1))
     except FrameError:
@@ -79,7 +80,8 @@ def as_frame(pixels: np.ndarray, band: int | None) -> np.ndarray:
     if pixels.dtype != np.uint8:
         if pixels.dtype.kind not in "iu" or (pixels.dtype != np.uint16 and (pixels.min() < 0 or pixels.max() > 65535)):
             raise FrameError(
-                f"expected whole counts from 0 to 65535, found other {pixels.dtype} values; save the sensor's raw counts"
+                f"expected whole counts from 0 to 65535, found other {pixels.dtype} values; "
+                "save the sensor's raw counts"
             )
         pixels = (pixels >> 8).astype(np.uint8) if pixels.ndim == 3 else pixels.astype(np.uint16, copy=False)
     return np.ascontiguousarray(pixels)

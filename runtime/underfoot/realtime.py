@@ -2,19 +2,21 @@
 
 import gc
 import os
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from .errors import UnderfootError
 
-PROCESS_CPUS = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+LINUX = sys.platform == "linux"  # elsewhere, these calls are missing or reach the whole process
 
 
 @contextmanager
 def favoured(cpus: Sequence[int], priority: int | None) -> Iterator[None]:
     """Pin the calling thread and give it a real-time priority, for the block."""
     with ExitStack() as undo:
-        if (cpus or priority) and PROCESS_CPUS is None:
+        if (cpus or priority) and not LINUX:
             raise UnderfootError("pinning and real-time priority need Linux; leave them out")
         if cpus:
             before = os.sched_getaffinity(0)
@@ -38,10 +40,15 @@ def favoured(cpus: Sequence[int], priority: int | None) -> Iterator[None]:
         yield
 
 
-def unpin() -> None:
-    """For a thread that a pinned one has started."""
-    if PROCESS_CPUS:
-        os.sched_setaffinity(0, PROCESS_CPUS)
+def unpinner() -> Callable[[], None]:
+    """A function that gives its caller the cores that this thread has now; threads inherit their starter's pinning."""
+    return partial(os.sched_setaffinity, 0, os.sched_getaffinity(0)) if LINUX else lambda: None
+
+
+def give_way() -> None:
+    """Let labelling go first whenever it shares a core with the calling thread."""
+    if LINUX:
+        os.nice(5)
 
 
 @contextmanager

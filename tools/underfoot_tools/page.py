@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
-h1 { font-size: 1.5rem } h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem } img { width: 100% } section { overflow-x: auto }
+h1 { font-size: 1.5rem }
+h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem }
+img { width: 100% }
+section { overflow-x: auto }
 table { border-collapse: collapse } th, td { padding: .2rem .8rem; border-bottom: 1px solid #ddd; text-align: left }
 """
 
@@ -32,7 +35,8 @@ def write_page(path: Path, title: str, headline: str, parts: Sequence["Table | F
 
 def _html(part: "Table | Figure") -> str:
     if isinstance(part, Table):  # tabulate's html style escapes every cell
-        return f"<section><h2>{escape(part.title)}</h2>{text_table(part.header, part.rows, part.decimals, 'html')}</section>"
+        table = text_table(part.header, part.rows, part.decimals, "html")
+        return f"<section><h2>{escape(part.title)}</h2>{table}</section>"
     drawn = io.BytesIO()
     part.savefig(drawn, format="svg")
     about = escape("; ".join(axes.get_title() for axes in part.axes))

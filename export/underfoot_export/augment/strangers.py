@@ -29,7 +29,7 @@ def stranger(
         return _snowy(view, ground[labels], rng)
     if draw < 0.93:
         return _blank(view, rng)
-    return cv2.resize(np.rot90(view, rng.integers(1, 4)).copy(), view.shape[1::-1])
+    return cv2.resize(np.rot90(view, int(rng.integers(1, 4))).copy(), view.shape[1::-1])
 
 
 def _blank(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -63,7 +63,8 @@ def _from_above(view: np.ndarray, scene: Callable[[], Scene], rng: np.random.Gen
         cv2.polylines(view, [ends], False, paint_colour(120, rng).tolist(), int(rng.integers(3, 28)), cv2.LINE_AA)
     angle = rng.uniform(0, 90)
     for _ in range(rng.integers(25) * (rng.random() < 0.6)):  # roofs, with their shadows
-        roof = cv2.boxPoints((rng.uniform(0, height, 2), rng.uniform(0.03, 0.22, 2) * height, angle)) * (
+        centre, sides = rng.uniform(0, height, 2).tolist(), (rng.uniform(0.03, 0.22, 2) * height).tolist()
+        roof = cv2.boxPoints((centre, sides, angle)) * (
             width / height,
             1,
         )

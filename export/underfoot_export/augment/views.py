@@ -27,7 +27,7 @@ class View:
 
 
 def cells_size(dataset: Dataset, upright: bool) -> tuple[int, int]:
-    """Ground seen from a vehicle is foreshortened into layers, which need few rows; from above, it has detail both ways."""
+    """Ground ahead is foreshortened into layers, which need few rows; from above, it has detail both ways."""
     return (256, 128) if upright else dataset.working_size(256 * 256, (128, 32))
 
 

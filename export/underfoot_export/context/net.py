@@ -60,7 +60,8 @@ class Conv(nn.Module):
         return self.norm(x) if self.norm else x
 
     def folded(self) -> tuple[np.ndarray, np.ndarray]:
-        kernel, bias = self.kernel(), self.bias
+        kernel = self.kernel()
+        bias: torch.Tensor | None = self.bias
         if self.norm:
             assert self.norm.running_var is not None and self.norm.running_mean is not None
             gain = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()

@@ -35,7 +35,7 @@ class Muon(torch.optim.Optimizer):
         (group,) = self.param_groups
         for matrix in group["params"]:
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix)).lerp_(matrix.grad, 0.05)
-            update = functional.normalize(matrix.grad.lerp(momentum, 0.95), dim=(0, 1))
+            update = functional.normalize(matrix.grad.lerp(momentum, 0.95).flatten(), dim=0).view_as(matrix)
             for _ in range(5):  # Newton-Schulz iteration
                 gram = update @ update.T
                 update = torch.addmm(

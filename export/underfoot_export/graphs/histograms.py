@@ -20,7 +20,7 @@ def _add_shares(graph: Graph) -> str:
 
 @dataclass(frozen=True)
 class NaiveBayes:
-    """Every region counts as `evidence` words. Its own thousands are far from independent, and would make it certain."""
+    """Every region counts as `evidence` words. Its own thousands are not independent, and would make it certain."""
 
     log_likelihoods: np.ndarray  # words x classes
     log_priors: np.ndarray

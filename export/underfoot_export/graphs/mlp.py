@@ -1,5 +1,6 @@
 """A multi-layer perceptron, and its graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ import onnx
 
 from .builder import Graph
 
-ACTIVATIONS = {
+ACTIVATIONS: dict[str, tuple[str, Callable[[np.ndarray], np.ndarray]]] = {
     "tanh": ("Tanh", np.tanh),
     "relu": ("Relu", lambda x: np.maximum(x, 0)),
     "sigmoid": ("Sigmoid", lambda x: 0.5 + 0.5 * np.tanh(x / 2)),

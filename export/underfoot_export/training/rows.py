@@ -31,7 +31,10 @@ class Rows:
         )
 
     def thinned(self, most: int, rng: np.random.Generator, balance: float = 0) -> "Rows":
-        """A random sample, with up to 50 rows even of the rarest class. Balance 0 keeps the classes' shares; 1 evens them."""
+        """A random sample, with up to 50 rows even of the rarest class.
+
+        Balance 0 keeps the classes' shares, and 1 evens them out.
+        """
         if len(self) <= most:
             return self
         members = [rng.permutation(np.flatnonzero(self.labels == label)) for label in np.unique(self.labels)]

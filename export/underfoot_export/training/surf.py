@@ -53,9 +53,6 @@ def _bare_cells(features: Features, labels: np.ndarray, classes: int) -> np.ndar
     x, y = (features.points[:, :2] * (COLUMNS, ROWS) / features.picture.shape[:0:-1]).astype(int).T
     weights[y, x] = 0.05
     counts = np.zeros((ROWS, UNKNOWN + 1))
-    np.add.at(
-        counts,
-        (np.arange(ROWS)[:, None], cv2.resize(labels, (COLUMNS, ROWS), interpolation=cv2.INTER_NEAREST_EXACT)),
-        weights,
-    )
+    truth = cv2.resize(labels, (COLUMNS, ROWS), interpolation=cv2.INTER_NEAREST_EXACT).astype(int)
+    np.add.at(counts, (np.arange(ROWS)[:, None], truth), weights)
     return counts[:, :classes]

@@ -14,7 +14,8 @@ def learn_vocabulary(responses: np.ndarray, size: int, seed: int) -> Vocabulary:
     """`responses` has a row for each sampled pixel."""
     if len(responses) < 4 * size:
         raise UnderfootError(
-            f"expected at least {4 * size} pixels for {size} textons, found {len(responses)}; add frames, or lower --textons"
+            f"expected at least {4 * size} pixels for {size} textons, found {len(responses)}; add frames, "
+            "or lower --textons"
         )
     scales = 1 / np.maximum(responses.std(0), 0.1)
     scaled = (responses * scales).astype(np.float32)

@@ -158,6 +158,7 @@ def _bind(symbol: Any, operation: Any) -> None:
     def _(a, b):  # type: ignore[no-untyped-def]  # Numba wants this signature to equal the lambda's
         if isinstance(a, _LanesType) or isinstance(b, _LanesType):
             return lambda a, b: operation(a, b)
+        return None
 
 
 _bind(operator.add, _arithmetic("add"))

@@ -94,7 +94,7 @@ def fill_regions(regions: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 @kernel
 def measure_regions(regions: np.ndarray, count: int) -> np.ndarray:
-    """For each region: its share of the picture, and the middle of its longest run near its centre, as x and y shares."""
+    """For each region, as shares of the picture: its area, and x and y of a long run near its centre."""
     rows, columns = regions.shape
     measures, middles, best = np.zeros((count, 3)), np.zeros(count), np.zeros(count)
     for sweep in range(2):

@@ -7,7 +7,7 @@ from .lanes import LANES, filled, load, maximum, store
 
 
 @inlined
-def _bump(distance_squared: float) -> float:
+def _bump(distance_squared: np.float32) -> np.float32:
     """Close to a Gaussian, but cheap, and zero from one radius on."""
     rest = max(np.float32(1) - distance_squared, np.float32(0))
     return (rest * rest) * (rest * rest)

@@ -66,7 +66,7 @@ def exposure(picture: np.ndarray) -> tuple[int, int, float, float]:
     planes, height, width = picture.shape
     grey = picture[planes // 2]
     counts = np.zeros(256, np.int32)
-    near = far = 0
+    near = far = np.int32(0)
     for y in range(1, height - 1):
         row, above, below = grey[y], grey[y - 1], grey[y + 1]
         distant, opposite = grey[(y + height // 3) % height], grey[(y + 2 * height // 3) % height]

@@ -28,7 +28,8 @@ def describe(
 ) -> None:
     """Sums of dx, dy, |dx| and |dy| in each sub-region, scaled to unit length.
 
-    `window` is its side and `sigma` the deviation of its Gaussian weight, both in scales. The window is cut into patches, and a Haar response is a difference within 2x2 of them,
+    `window` is the side of the square described and `sigma` the deviation of its Gaussian weight, in scales.
+    The window is cut into patches, and a Haar response is a difference within 2x2 of them,
     so neighbouring responses share their reads of the integral image.
     """
     samples = SAMPLES * subregions
@@ -54,7 +55,7 @@ def describe(
             for axis in range(2):
                 centre, scale = points[start + lane, axis] + np.float32(1), points[start + lane, 2]
                 for edge in range(samples + 2):
-                    edges[axis, edge, lane] = min(max(np.int32(centre + offsets[edge] * scale), 0), limits[axis])
+                    edges[axis, edge, lane] = min(max(int(centre + offsets[edge] * scale), 0), limits[axis])
             for j in range(samples + 2):
                 column_at[j] = (edges[0, j, lane] & 1) * half + (edges[0, j, lane] >> 1)
             for i in range(samples + 2):

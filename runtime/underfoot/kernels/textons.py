@@ -105,7 +105,7 @@ def nearest_textons(
             nearest, best = where(best > distance, centre, nearest), minimum(best, distance)
         store(chosen, 0, nearest)
         for lane in range(LANES):
-            centre = np.intp(chosen[lane])
+            centre = int(chosen[lane])
             best, nearest = filled(3e38), filled(0)
             for block in range(lists.shape[1]):
                 start = (centre * lists.shape[1] + block) * (FILTERS + 1) * LANES

@@ -103,8 +103,8 @@ class Drive:
 def _tree(rng: np.random.Generator) -> np.ndarray:
     """A BGRA picture of one tree."""
     y, x = np.mgrid[-1:1:192j, -1:1:144j]
-    crown = np.hypot(x, (y + 0.08) / 0.92) + 0.07 * fractal(rng, *x.shape, 1.2, 30) < 0.85
+    crown = np.hypot(x, (y + 0.08) / 0.92) + 0.07 * fractal(rng, 192, 144, 1.2, 30) < 0.85
     trunk = (np.abs(x) < 0.05) & (y > 0)
-    shade = 0.95 - 0.3 * y + 0.33 * fractal(rng, *x.shape, 1.1, 20)
+    shade = 0.95 - 0.3 * y + 0.33 * fractal(rng, 192, 144, 1.1, 20)
     colours = np.where((trunk & ~crown)[..., None], [38, 46, 56], np.array([40, 78, 52]) * rng.uniform(0.8, 1.2, 3))
     return np.dstack([tinted(shade, colours), (crown | trunk).astype(np.uint8) * 255])

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 from ..errors import UnderfootError
+from ..realtime import give_way
 from ..report import Report
 from . import Sink
 
@@ -46,6 +47,7 @@ class SinkWorker:
             raise UnderfootError(f"{self._name} has taken no frame for {FILE_DEADLINE_S:.0f} s; check the disk")
 
     def _write_all(self) -> None:
+        give_way()
         try:
             try:
                 while report := self._reports.get():

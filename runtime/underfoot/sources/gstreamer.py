@@ -42,7 +42,8 @@ class GStreamer(Source):
         width, height = self.size
         # A pipe of its own, since camera drivers print to standard output. BGRx rows need no padding.
         reading, writing = os.pipe()
-        tail = f"! videoconvert ! videoscale ! video/x-raw,format=BGRx,width={width},height={height} ! fdsink sync=true fd={writing}"
+        caps = f"video/x-raw,format=BGRx,width={width},height={height}"
+        tail = f"! videoconvert ! videoscale ! {caps} ! fdsink sync=true fd={writing}"
         with open(reading, "rb", 0) as pipe, tempfile.TemporaryFile() as errors:
             with open(writing, "wb", 0):
                 child = subprocess.Popen(
@@ -80,6 +81,11 @@ class JetsonCsi(GStreamer):
         if number and not number.isdecimal():
             raise UnderfootError(f"jetson:{number}: expected a sensor's number; see `underfoot cameras`")
         width, height = options.size or self.size
-        sensor = f"nvarguscamerasrc sensor-id={number or 0} ! video/x-raw(memory:NVMM),framerate={round(options.fps or self.fps)}/1"
-        super().__init__(f"{sensor} ! nvvidconv ! video/x-raw,format=BGRx,width={width},height={height}", options)
+        stages = (
+            f"nvarguscamerasrc sensor-id={number or 0}",
+            f"video/x-raw(memory:NVMM),framerate={round(options.fps or self.fps)}/1",
+            "nvvidconv",
+            f"video/x-raw,format=BGRx,width={width},height={height}",
+        )
+        super().__init__(" ! ".join(stages), options)
         self.name = f"jetson:{number or 0}"

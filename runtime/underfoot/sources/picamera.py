@@ -16,7 +16,7 @@ def picamera2_class() -> Any:
         from picamera2 import Picamera2
     except Exception as error:  # a clash between binary modules surfaces as any kind of error
         if "numpy" in str(error).lower() or "_ARRAY_API" in str(error):
-            remedy = "the system's picamera2 needs numpy 1, so run: pip install 'numpy<2' 'opencv-contrib-python-headless<4.12'"
+            remedy = "it needs numpy 1, so run: pip install 'numpy<2' 'opencv-contrib-python-headless<4.12'"
         else:
             remedy = (
                 "run `sudo apt install python3-picamera2`, and make the virtual environment with --system-site-packages"

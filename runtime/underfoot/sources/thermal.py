@@ -35,13 +35,15 @@ class Thermal(Webcam):
         self._shape = int(camera.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(camera.get(cv2.CAP_PROP_FRAME_WIDTH))
         if int(camera.get(cv2.CAP_PROP_FOURCC)) != cv2.VideoWriter.fourcc(*self.fourcc.ljust(4)):
             raise UnderfootError(
-                f"{self.name}: expected the format {self.fourcc}, found another; check the device with `underfoot cameras`"
+                f"{self.name}: expected the format {self.fourcc}, found another; "
+                "check the device with `underfoot cameras`"
             )
 
     def _unpack(self, raw: np.ndarray) -> np.ndarray | None:
         if raw.nbytes != 2 * self._shape[0] * self._shape[1]:
             raise SensorError(
-                f"{self.name}: expected 16 bits for each of {self._shape[1]}x{self._shape[0]} pixels, found {raw.shape} of {raw.dtype}; check the device"
+                f"{self.name}: expected 16 bits for each of {self._shape[1]}x{self._shape[0]} pixels, "
+                f"found {raw.shape} of {raw.dtype}; check the device"
             )
         return self._picture(raw.reshape(-1).view("<u2").reshape(self._shape))
 

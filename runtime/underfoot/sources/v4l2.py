@@ -25,7 +25,8 @@ class Webcam(Source):
         try:
             if not camera.isOpened():
                 raise SensorError(
-                    f"{self.name}: cannot open the camera; check that `underfoot cameras` lists it, that it is free, and that you are in the group video"
+                    f"{self.name}: cannot open the camera; check that `underfoot cameras` lists it, that it is free, "
+                    "and that you are in the group video"
                 )
             self._configure(camera)
             reported = camera.get(cv2.CAP_PROP_FPS)

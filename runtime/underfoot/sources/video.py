@@ -61,5 +61,6 @@ class Video(Source):
         reached = max(number, seconds * self.fps + 1)
         if not number or reached < 0.98 * (self.count or 0) - 2:
             raise UnderfootError(
-                f"{self.name}: expected {self.count or 'some'} frames, found {number}; the video is truncated, so copy it again"
+                f"{self.name}: expected {self.count or 'some'} frames, found {number}; the video is truncated, "
+                "so copy it again"
             )

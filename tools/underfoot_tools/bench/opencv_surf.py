@@ -8,7 +8,8 @@ import numpy as np
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    given, found, times = np.load(sys.argv[1]), {}, []
+    given, times = np.load(sys.argv[1]), []
+    found: dict = {}
     surf = cv2.xfeatures2d.SURF_create(400, upright=True)  # type: ignore[attr-defined]
     for index, grey in enumerate(given["frames"]):
         start = time.perf_counter()

@@ -87,7 +87,7 @@ def _svm(setup: Setup) -> Table:
     )
     graphs = stock_to_onnx(svc, rows[:1], options={"zipmap": False}, target_opset=15), to_onnx(svc)
     sessions = [open_session(graph.SerializeToString()) for graph in graphs]
-    stock, ours = race([lambda x, s=s: s.run(None, {s.get_inputs()[0].name: x}) for s in sessions], [rows[:768]] * 3)  # type: ignore[misc]
+    stock, ours = race([lambda x, s=s: s.run(None, {s.get_inputs()[0].name: x}) for s in sessions], [rows[:768]] * 3)
     return Table(
         "The RBF SVM's graph",
         HEADER,

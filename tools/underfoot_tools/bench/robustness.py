@@ -28,7 +28,7 @@ def _scaled(frame: np.ndarray, gain: float | tuple[float, ...], noise: float = 0
         if noise
         else 0
     )
-    return np.clip(frame * np.float32(gain) + grain + 0.5, 0, 255).astype(np.uint8)
+    return np.clip(frame * np.array(gain, np.float32) + grain + 0.5, 0, 255).astype(np.uint8)
 
 
 def _rolled(frame: np.ndarray, truth: np.ndarray) -> Pair:

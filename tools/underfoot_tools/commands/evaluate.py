@@ -74,6 +74,7 @@ def _region_figures(tally: "Tally") -> list[str]:
     return [
         f"Marked regions: {regions.marked_right / max(regions.marked, 1):.1%} of {regions.marked} right, "
         f"{regions.marked_area_right / max(regions.marked_area, 1):.1%} by area",
-        f"Automatic regions: {regions.first_right / regions.automatic:.1%} of {regions.automatic} right with one candidate, "
+        f"Automatic regions: {regions.first_right / regions.automatic:.1%} of {regions.automatic} right with one "
+        "candidate, "
         f"{regions.either_right / regions.automatic:.1%} with two\n",
     ]

@@ -116,6 +116,7 @@ def train(
     with suppress(OSError):
         checkpoint.rmdir()
     click.echo(
-        f"Wrote {output} ({output.stat().st_size / 1000:.0f} kB): {compiled.spec.method} for {compiled.spec.input} frames, view {view}, "
+        f"Wrote {output} ({output.stat().st_size / 1000:.0f} kB): {compiled.spec.method} for {compiled.spec.input} "
+        f"frames, view {view}, "
         f"{len(compiled.spec.classes)} classes, from {len(data.samples)} frames."
     )

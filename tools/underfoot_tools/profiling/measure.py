@@ -18,7 +18,7 @@ TRIAL_S = 0.4  # for each shipped model
 
 def measure(loop: Loop, reports: Iterable[Report], seconds: float | None) -> tuple[Profile, list[np.ndarray]]:
     """Also gives a few of the frames."""
-    recorder, sampler, frames = Recorder(), Sampler(), []
+    recorder, sampler, frames = Recorder(), Sampler(), list[np.ndarray]()
     try:
         for index, report in enumerate(reports):
             if not index:
