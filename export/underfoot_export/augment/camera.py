@@ -9,11 +9,12 @@ _TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)  # about the
 _NOISE = np.random.default_rng(0).standard_normal(1 << 21, np.float32)
 
 
-def framed(
-    frame: np.ndarray, labels: np.ndarray, size: tuple[int, int], upright: bool, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """A crop, turned and mirrored. An upright view only rolls a little; a view from above takes any turn."""
-    shape = np.array(frame.shape[1::-1])
+def framing(labels: np.ndarray, size: tuple[int, int], upright: bool, rng: np.random.Generator) -> np.ndarray:
+    """The matrix from a view's pixels to its frame's: a crop, turned and mirrored.
+
+    An upright view only rolls a little; a view from above takes any turn.
+    """
+    shape = np.array(labels.shape[::-1])
     zoom = 1.0 if rng.random() < 0.35 else rng.uniform(0.5 if upright else 0.7, 1.1)
     # Narrower sensors lose the sides, and wider ones the top and bottom.
     extent = shape * zoom * (np.minimum(1, np.exp(np.array([1, -1]) * rng.normal(-0.08, 0.2))) if upright else 1)
@@ -25,7 +26,12 @@ def framed(
     )
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = turn * (extent / size * (rng.choice((-1, 1)), 1))
-    matrix = np.column_stack([linear, centre - 0.5 - linear @ (np.array(size) - 1) / 2])
+    return np.column_stack([linear, centre - 0.5 - linear @ (np.array(size) - 1) / 2])
+
+
+def framed(
+    frame: np.ndarray, labels: np.ndarray, matrix: np.ndarray, size: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
     view = cv2.warpAffine(
         frame, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT
     )

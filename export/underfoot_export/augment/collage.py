@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from underfoot.classes import UNKNOWN
-
 MARGIN = 4  # pixels of its own surroundings that a piece fades out over
 
 
@@ -99,15 +97,6 @@ def transplant(
     chosen = other_labels == other_labels[rng.integers(len(labels)), rng.integers(labels.shape[1])]
     blend(view, _lit_like(other, view), cv2.blur(chosen.astype(np.float32), (5, 5)))
     cv2.copyTo(other_labels, chosen.view(np.uint8), labels)
-
-
-def dissolve(
-    view: np.ndarray, labels: np.ndarray, other: np.ndarray, other_labels: np.ndarray, rng: np.random.Generator
-) -> None:
-    """A double exposure. Where the two scenes disagree, only a teacher can say what it shows."""
-    share = rng.uniform(0.15, 0.5)
-    cv2.addWeighted(view, 1 - share, _lit_like(other, view), share, 0, view)
-    labels[labels != other_labels] = UNKNOWN
 
 
 def _lit_like(other: np.ndarray, view: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from .strangers import Scene, stranger
 
 MOST_FRAMES = 1500  # held in memory, at under 1 MB each
 RARE = 0.025  # a class with a smaller share of the pixels is pasted into other scenes
-TRANSPLANT, DISSOLVE = 0.0, 0.0
+STEP = 16  # pixels of a view between the places that are traced back to its frame
 OBSTACLE_NAMES, PUDDLE_NAMES = ("obstacle", "obstacles"), ("puddle", "puddles", "water")
 
 
@@ -23,7 +23,10 @@ OBSTACLE_NAMES, PUDDLE_NAMES = ("obstacle", "obstacles"), ("puddle", "puddles", 
 class View:
     pixels: np.ndarray  # BGR
     labels: np.ndarray
-    strange: bool = False
+    strange: bool
+    scene: int  # the frame that it was cut from
+    places: np.ndarray  # on a coarse grid over the view: x and y in that frame, from -1 to 1
+    untouched: np.ndarray  # on that grid: whether the view still shows that frame there
 
 
 def cells_size(dataset: Dataset, upright: bool) -> tuple[int, int]:
@@ -36,6 +39,8 @@ class Views:
 
     def __init__(self, dataset: Dataset, size: tuple[int, int], upright: bool, seed: int, simulated: float = 0) -> None:
         self._size = 2 * size[0], 2 * size[1]
+        x, y = np.meshgrid(*(np.arange((STEP - 1) / 2, side, STEP) for side in self._size))
+        self._grid = np.dstack([x, y, np.ones_like(x)])
         self._upright, self._seed, self._simulated = upright, seed, simulated
         self._thermal = bool(dataset.intake and dataset.intake.kind == "thermal")
         # From above or in degrees, a level says much about the ground, and a frame may hold nothing to compare it with.
@@ -57,30 +62,44 @@ class Views:
     def view(self, number: int, strangers: float = 0, strength: float = 1) -> View:
         """`strangers` is the chance of an unfamiliar scene; `strength`, up to 1, is how far views stray."""
         rng = np.random.default_rng([self._seed, number])
+        index, scene, matrix = self._choose(rng)
+        pixels, labels = camera.framed(*scene, matrix, self._size)
+        before = pixels[STEP // 2 :: STEP, STEP // 2 :: STEP].copy()
         if strange := rng.random() < strangers:
             pixels = stranger(lambda: self._scene(rng), self._ground, self._sky, self._thermal, rng)
-            labels = np.full(pixels.shape[:2], UNKNOWN, np.uint8)
+            labels[:] = UNKNOWN
         else:
-            pixels, labels = self._scene(rng)
             self._rearrange(pixels, labels, strength, rng)
+        untouched = (pixels[STEP // 2 :: STEP, STEP // 2 :: STEP] == before).all(2) & (
+            scene is self.scenes[index] and not strange
+        )
+        places = (self._grid @ matrix.T + 0.5) / scene[1].shape[::-1] * 2 - 1
         pixels = camera.recoloured(
             pixels, self._light * strength * rng.uniform(0.2, 1.2) * (0.5 if strange else 1), rng
         )
-        return View(camera.degraded(pixels, rng) if rng.random() < strength else pixels, labels, strange)
+        return View(
+            camera.degraded(pixels, rng) if rng.random() < strength else pixels,
+            labels,
+            strange,
+            index,
+            places,
+            untouched,
+        )
+
+    def _choose(self, rng: np.random.Generator) -> tuple[int, Scene, np.ndarray]:
+        index = min(int(np.searchsorted(self._cumulative, rng.random())), len(self.scenes) - 1)
+        scene = self._drives[rng.integers(len(self._drives))] if rng.random() < self._simulated else self.scenes[index]
+        return index, scene, camera.framing(scene[1], self._size, self._upright, rng)
 
     def _scene(self, rng: np.random.Generator) -> Scene:
-        scene = self.scenes[min(int(np.searchsorted(self._cumulative, rng.random())), len(self.scenes) - 1)]
-        if rng.random() < self._simulated:
-            scene = self._drives[rng.integers(len(self._drives))]
-        return camera.framed(*scene, self._size, self._upright, rng)
+        _, scene, matrix = self._choose(rng)
+        return camera.framed(*scene, matrix, self._size)
 
     def _rearrange(self, pixels: np.ndarray, labels: np.ndarray, strength: float, rng: np.random.Generator) -> None:
         if rng.random() < 0.35 * strength:
             collage.splice(pixels, labels, *self._scene(rng), rng)
-        if rng.random() < TRANSPLANT * strength:
+        if rng.random() < 0.15 * strength:
             collage.transplant(pixels, labels, *self._scene(rng), rng)
-        if rng.random() < DISSOLVE * strength:
-            collage.dissolve(pixels, labels, *self._scene(rng), rng)
         if rng.random() < 0.1 * strength and self._ground.any():
             props.add_shade(pixels, labels, self._ground, rng)
         for pieces in self._pieces:

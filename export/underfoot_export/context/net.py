@@ -67,7 +67,7 @@ class Conv(nn.Module):
             gain = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()
             kernel, bias = kernel * gain[:, None, None, None], self.norm.bias - self.norm.running_mean * gain
         assert bias is not None
-        return kernel.detach().cpu().numpy(), bias.detach().cpu().numpy()
+        return kernel.detach().numpy(), bias.detach().numpy()
 
 
 class Net(nn.Module):
@@ -97,7 +97,7 @@ class _TorchLayers:
         return x.relu() if relu else x
 
     def double(self, x: Any, smooth: bool = False) -> Any:
-        return functional.interpolate(x, scale_factor=2, mode="bilinear" if smooth else "nearest").to(x.dtype)
+        return functional.interpolate(x, scale_factor=2, mode="bilinear" if smooth else "nearest")
 
     def mean(self, x: Any) -> Any:
         return x.mean((2, 3), keepdim=True)

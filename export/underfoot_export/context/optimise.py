@@ -11,11 +11,6 @@ def rate_factor(step: int, steps: int) -> float:
     return min((step + 1) / (0.04 * steps + 1), 1 - step / steps)
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """Only on a GPU: most laptop CPUs emulate bfloat16 slowly."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False)
-
-
 def label_loss(logits: torch.Tensor, labels: torch.Tensor, class_weights: torch.Tensor) -> torch.Tensor:
     """Averaged over all cells, so that a batch with no labelled cell gives zero and not nan."""
     return functional.cross_entropy(logits, labels.long(), class_weights, ignore_index=UNKNOWN, reduction="none").mean()

@@ -1,88 +1,77 @@
-"""A large pretrained network, tuned on the dataset, whose opinions and features the small net learns."""
+"""What a large pretrained network sees in each training frame. It looks once; views then carry its lessons along."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
+import cv2
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 from tqdm import tqdm
 
 from underfoot import UnderfootError
+from underfoot.classes import UNKNOWN
 
-from .batches import Batch
-from .optimise import label_loss, mixed_precision, rate_factor
+from ..augment.strangers import Scene
+from .optimise import label_loss, rate_factor
 
-PATCH = 14  # pixels, in every DINOv2
-LAYERS = 4  # the last ones, whose tokens the head reads
-HINTS = 48  # principal components of the last layer that the small net must predict
-BATCH = 32
-BACKBONE_RATE, HEAD_RATE = 1.5e-5, 1e-3
+TOKENS = 690  # for each frame
+HINTS = 48  # principal components of the tokens, which the small net must predict
+HEAD_STEPS, HEAD_BATCH, HEAD_RATE = 1500, 1024, 2e-3
 
 
-class Teacher(nn.Module):
-    def __init__(self, name: str, classes: int) -> None:
-        from transformers import Dinov2Model
+def lessons(name: str, scenes: Sequence[Scene], class_weights: torch.Tensor) -> torch.Tensor:
+    """Frames x (hints, then an opinion of each class) x rows x columns."""
+    height, width = scenes[0][1].shape
+    columns = max(1, round((TOKENS * width / height) ** 0.5))
+    rows = max(1, round(TOKENS / columns))
+    tokens = _tokens(name, scenes, columns, rows)
+    labels = np.array(
+        [cv2.resize(truth, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT) for _, truth in scenes]
+    )
+    taught = torch.cat([_hints(tokens), _opinions(tokens, torch.from_numpy(labels).flatten(), class_weights)], 1)
+    return taught.view(len(scenes), rows, columns, -1).permute(0, 3, 1, 2).contiguous()
 
-        super().__init__()
-        try:
-            self.backbone: Any = Dinov2Model.from_pretrained(name, use_safetensors=True)
-        except (OSError, ValueError, RuntimeError) as error:
-            raise UnderfootError(
-                f"{name}: expected a DINOv2 model's name or folder ({str(error).splitlines()[0]})"
-            ) from None
-        width = self.backbone.config.hidden_size
-        # Each token gives 2x2 cells.
-        self.head = nn.Sequential(
-            nn.Dropout2d(0.1),
-            nn.Conv2d(LAYERS * width, 256, 1),
-            nn.GELU(),
-            nn.Conv2d(256, 4 * classes, 3, padding=1),
-            nn.PixelShuffle(2),
-        )
-        self.register_buffer("centre", torch.zeros(width))
-        self.register_buffer("components", torch.zeros(width, HINTS))
 
-    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """From BGR bytes: logits for each cell, and the last layer's tokens as batch x rows x columns x features."""
-        count, height, width, _ = pixels.shape
-        with mixed_precision(pixels.device):
-            states = self.backbone(
-                (pixels.flip(3).permute(0, 3, 1, 2) - 115.0) / 58, output_hidden_states=True
-            ).hidden_states
-            tokens = [
-                self.backbone.layernorm(state[:, 1:]).view(count, height // PATCH, width // PATCH, -1)
-                for state in states[-LAYERS:]
-            ]
-            return self.head(torch.cat(tokens, 3).permute(0, 3, 1, 2)).float(), tokens[-1].float()
+@torch.no_grad()
+def _tokens(name: str, scenes: Sequence[Scene], columns: int, rows: int) -> torch.Tensor:
+    from transformers import Dinov2Model
 
-    def fit(self, batches: Iterable[Batch], steps: int, class_weights: torch.Tensor) -> None:
-        groups = [
-            {"params": self.backbone.parameters(), "lr": BACKBONE_RATE},
-            {"params": self.head.parameters(), "lr": HEAD_RATE},
-        ]
-        optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: rate_factor(step, steps))
-        self.train()
-        recent: list[torch.Tensor] = []
-        for batch in tqdm(batches, "Tuning the teacher", steps, unit=" steps", mininterval=1):
-            logits, tokens = self(batch["pixels"].to(class_weights.device))
-            optimiser.zero_grad()
-            label_loss(logits, batch["labels"].to(class_weights.device), class_weights).backward()
-            optimiser.step()
-            schedule.step()
-            recent = [*recent[-20:], tokens.detach().flatten(0, 2)[::5]]
-        sample = torch.cat(recent)
-        variances, axes = torch.linalg.eigh(torch.cov(sample.T))
-        # Halfway to whitening: the first components matter most, but must not drown the rest.
-        scales = variances[-HINTS:].clamp_min(1e-6) ** -0.25
-        self.centre, self.components = (
-            sample.mean(0),
-            axes[:, -HINTS:] * scales / (variances[-HINTS:] * scales**2).mean().sqrt(),
-        )
+    try:
+        backbone: Any = Dinov2Model.from_pretrained(name, use_safetensors=True).float().eval()
+    except (OSError, ValueError, RuntimeError) as error:
+        raise UnderfootError(
+            f"{name}: expected a DINOv2 model's name or folder ({str(error).splitlines()[0]})"
+        ) from None
+    size = columns * backbone.config.patch_size, rows * backbone.config.patch_size
+    tokens = torch.empty(len(scenes), rows * columns, backbone.config.hidden_size)
+    for index, (frame, _) in enumerate(tqdm(scenes, "Asking the teacher", unit=" frames", mininterval=1)):
+        rgb = torch.from_numpy(cv2.resize(frame, size, interpolation=cv2.INTER_AREA)).flip(2).permute(2, 0, 1)
+        tokens[index] = backbone((rgb[None] - 115.0) / 58).last_hidden_state[0, 1:]
+    return tokens.flatten(0, 1)
 
-    @torch.no_grad()
-    def lessons(self, pixels: torch.Tensor) -> Batch:
-        logits, tokens = self.eval()(pixels)
-        hints = ((tokens - self.centre) @ self.components).permute(0, 3, 1, 2)
-        return {"opinions": functional.softmax(logits, 1).half(), "hints": hints.half()}
+
+def _hints(tokens: torch.Tensor) -> torch.Tensor:
+    variances, axes = torch.linalg.eigh(torch.cov(tokens[::3].T))
+    # Halfway to whitening: the first components matter most, but must not drown the rest.
+    scales = variances[-HINTS:].clamp_min(1e-6) ** -0.25
+    projection = axes[:, -HINTS:] * scales / (variances[-HINTS:] * scales**2).mean().sqrt()
+    return tokens @ projection - tokens.mean(0) @ projection
+
+
+def _opinions(tokens: torch.Tensor, labels: torch.Tensor, class_weights: torch.Tensor) -> torch.Tensor:
+    """From a head too small to learn the labels' mistakes by heart."""
+    head = nn.Sequential(
+        nn.Dropout(0.2), nn.Linear(tokens.shape[1], 256), nn.GELU(), nn.Linear(256, len(class_weights))
+    )
+    optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1)
+    labelled = (labels != UNKNOWN).nonzero()[:, 0]
+    for step in range(HEAD_STEPS if len(labelled) else 0):
+        chosen = labelled[torch.randint(len(labelled), (HEAD_BATCH,))]
+        optimiser.param_groups[0]["lr"] = HEAD_RATE * rate_factor(step, HEAD_STEPS)
+        optimiser.zero_grad()
+        label_loss(head(tokens[chosen]), labels[chosen], class_weights).backward()
+        optimiser.step()
+    with torch.no_grad():
+        return functional.softmax(torch.cat([head.eval()(part) for part in tokens.split(50_000)]), 1)

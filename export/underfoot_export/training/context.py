@@ -8,18 +8,16 @@ import cv2
 import numpy as np
 import torch
 
-from underfoot import UnderfootError
 from underfoot.extract import CellGrid
-from underfoot.kernels.cells import CELL
 from underfoot.model_file import ModelSpec
 from underfoot.paint import Interpolate
 
 from ..augment.views import RARE, Views, cells_size
-from ..context import teacher as teaching
 from ..context.batches import CELL_LEVELS, ViewTensors
 from ..context.checkpoint import Checkpoint
 from ..context.finish import Finish, best_temperature, novelty_threshold
-from ..context.student import Student, fill_pool
+from ..context.student import Student
+from ..context.teacher import lessons
 from ..dataset import Dataset
 from ..extras import require
 from ..model_writer import Compiled
@@ -30,31 +28,28 @@ from .options import Options
 log = logging.getLogger(__name__)
 
 STEPS, VIEWS = 3000, 20_000
-BALANCE = 0.2
-STRANGERS = 0.06  # of upright views; from above, no kind of scene can be ruled out beforehand
+BALANCE, TEACHER_BALANCE = 0.2, 0.3
+STRANGERS = 0.05  # of upright views; from above, no kind of scene can be ruled out beforehand
 LEAST_TO_HOLD_OUT = 40  # frames; fewer are all needed for training
-TEACHER_EPOCHS = 40
 SPARE_VIEWS = 1_000_000_000  # numbers from here on are never in the pool
 
 
 def train(dataset: Dataset, options: Options) -> Compiled:
+    if options.teacher:
+        require("teacher")
     size = cells_size(dataset, options.upright)
     extractor = CellGrid(*size, options.upright)
     rest, held = dataset.cut(options.holdout if len(dataset.samples) >= LEAST_TO_HOLD_OUT else 0)
     views = Views(rest, size, options.upright, options.seed, options.simulated)
     spec = options.spec(dataset, extractor, Interpolate(), views.shares * class_weights(views.shares, BALANCE))
-    net = _fitted(
-        views, extractor, spec.planes, options, Checkpoint(options.checkpoint, _recipe(dataset, options))
-    ).net.cpu()
+    net = _fitted(views, extractor, spec.planes, options, Checkpoint(options.checkpoint, _recipe(dataset, options))).net
     hazards = np.array([not entry.role for entry in spec.classes]) & (views.shares < RARE)
     drivable = np.array([entry.role == "drivable" for entry in spec.classes])
 
     # Driving into a hazard costs more than a needless detour, so each hazard's share counts against driving.
     finish = Finish(net, np.eye(len(hazards)) - options.caution * np.outer(drivable, hazards))
-    familiar = ViewTensors(views, extractor, spec.planes, 0, None).batches(
-        range(SPARE_VIEWS, SPARE_VIEWS + min(1500, options.views or VIEWS)), 64
-    )
-    samples = np.concatenate([batch["cells"].numpy() for batch in familiar]) / np.float32(CELL_LEVELS)
+    spare = range(SPARE_VIEWS, SPARE_VIEWS + min(1500, options.views or VIEWS))
+    samples = ViewTensors(views, extractor, spec.planes).pool(spare)["cells"].numpy() / np.float32(CELL_LEVELS)
     if options.upright:
         finish = replace(finish, novelty_threshold=novelty_threshold(finish.raw(samples)[1]))
     if held.samples:
@@ -72,7 +67,7 @@ def train(dataset: Dataset, options: Options) -> Compiled:
 
 def _recipe(dataset: Dataset, options: Options) -> str:
     """All that the saved weights depend on."""
-    settings = replace(options, credit="", caution=0, device="", checkpoint=None, teacher=str(bool(options.teacher)))
+    settings = replace(options, credit="", caution=0, checkpoint=None)
     names = [sample.image.name for sample in dataset.samples]
     return hashlib.sha256(
         repr(
@@ -82,35 +77,22 @@ def _recipe(dataset: Dataset, options: Options) -> str:
 
 
 def _fitted(views: Views, extractor: CellGrid, planes: int, options: Options, checkpoint: Checkpoint) -> Student:
-    if options.device == "cuda" and not torch.cuda.is_available():
-        raise UnderfootError("--device cuda: torch finds no GPU; leave the option out to train on the CPU")
-    device, steps, count = torch.device(options.device), options.steps or STEPS, options.views or VIEWS
+    steps = options.steps or STEPS
     torch.manual_seed(options.seed)
-    weights = torch.tensor(class_weights(views.shares, BALANCE), dtype=torch.float32, device=device)
-    student = Student(extractor.features(planes), weights).to(device)
+    student = Student(
+        extractor.features(planes), torch.tensor(class_weights(views.shares, BALANCE), dtype=torch.float32)
+    )
     if saved := checkpoint.load("student"):
         log.info("Resuming from step %d of %d.", saved["step"], steps)
         student.load_state_dict(saved["weights"])
         if saved["step"] == steps:
             return student
-    teacher = teacher_size = None
-    if options.teacher:
-        require("teacher")
-        teacher_size = extractor.width // (2 * CELL) * teaching.PATCH, extractor.height // (2 * CELL) * teaching.PATCH
-        teacher = teaching.Teacher(options.teacher, len(weights)).to(device)
-        if tuned := checkpoint.load("teacher"):
-            teacher.load_state_dict(tuned)
-        else:
-            lessons = -(-min(TEACHER_EPOCHS * len(views.scenes), count) // teaching.BATCH)
-            numbers = range(2 * SPARE_VIEWS, 2 * SPARE_VIEWS + lessons * teaching.BATCH)
-            teacher.fit(
-                ViewTensors(views, extractor, planes, 0, teacher_size).batches(numbers, teaching.BATCH),
-                lessons,
-                weights,
-            )
-            checkpoint.save("teacher", teacher.state_dict())
-    batches = ViewTensors(views, extractor, planes, STRANGERS * options.upright, teacher_size).batches(range(count), 64)
-    student.fit(fill_pool(batches, count, teacher, device), steps, options.batch, options.seed, checkpoint, saved)
+    taught = checkpoint.load("teacher")
+    if options.teacher and taught is None:
+        weights = torch.tensor(class_weights(views.shares, TEACHER_BALANCE), dtype=torch.float32)
+        checkpoint.save("teacher", taught := lessons(options.teacher, views.scenes, weights))
+    pool = ViewTensors(views, extractor, planes, STRANGERS * options.upright).pool(range(options.views or VIEWS))
+    student.fit(pool, taught, steps, options.batch, options.seed, checkpoint, saved)
     return student
 
 

@@ -35,7 +35,6 @@ class Options:
     caution: float = 0.0
     simulated: float = 0.0
     teacher: str | None = None
-    device: str = "cpu"
     checkpoint: Path | None = None
 
     def spec(

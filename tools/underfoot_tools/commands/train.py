@@ -74,9 +74,6 @@ from . import (
     "--simulated", type=Number(0, 0.5), default=Options.simulated, help="cells-context: the share of views from sim:."
 )
 @click.option("--teacher", metavar="NAME", help="cells-context: a DINOv2 to learn from, such as facebook/dinov2-small.")
-@click.option(
-    "--device", type=click.Choice(["cpu", "cuda"]), default=Options.device, help="cells-context: where to train."
-)
 def train(
     dataset: Path,
     classes: Path | None,
