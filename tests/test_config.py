@@ -1,4 +1,5 @@
 import json
+from importlib.resources import files
 
 import cv2
 import numpy as np
@@ -77,3 +78,7 @@ def test_a_mounting_that_does_not_fit_stops_the_run(scene, tmp_path):
     ):
         with pytest.raises(UnderfootError, match=message):
             Loop(Frames([scene[0]] * 2), mounting=mounting).run()
+
+
+def test_the_shipped_starting_point_is_valid():
+    assert load_config(files("firmware_cfg") / "vehicle.toml").source.wait

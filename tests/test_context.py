@@ -62,7 +62,7 @@ def test_training_with_a_teacher(underfoot, dataset, tmp_path):
 def test_the_temperature_undoes_overconfidence(rng):
     logits = rng.normal(0, 2, (1, 4, 200, 200))
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(1)
-    assert best_temperature(1.8 * logits, labels) == pytest.approx(1.8, rel=0.06)
+    assert best_temperature(1.8 * logits, labels, np.eye(4)) == pytest.approx(1.8, rel=0.06)
 
 
 def test_views_repeat_and_their_labels_stay_on_their_pixels(dataset, tmp_path):

@@ -144,9 +144,7 @@ def _read(path: Path) -> Config:
     replay, address = re.findall(r"(?s)^(replay:)?(.*)", config.source.address)[0]
     return change(
         config,
-        source=change(
-            config.source, address=replay + (beside(address) if is_path(address) and "://" not in address else address)
-        ),
+        source=change(config.source, address=replay + (beside(address) if is_path(address) else address)),
         model=change(config.model, name=model(config.model.name), fallbacks=tuple(map(model, config.model.fallbacks))),
         mounting=change(config.mounting, mask=beside(config.mounting.mask)),
         output=change(config.output, folder=beside(config.output.folder)),

@@ -37,10 +37,7 @@ class Finish:
         return logits, novelty.ravel()
 
     def memberships(self, cells: np.ndarray) -> np.ndarray:
-        shares = np.maximum(
-            np.einsum("kj,njyx->nkyx", self.mixing, softmax(self.raw(cells)[0] / self.temperature, 1)), 0
-        )
-        return shares / shares.sum(1, keepdims=True)
+        return shares(self.raw(cells)[0], self.mixing, self.temperature)
 
     def to_onnx(self, samples: np.ndarray) -> onnx.ModelProto:
         """`samples` are cells that show how large each layer's values get."""
@@ -61,15 +58,20 @@ class Finish:
         )
 
 
-def best_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
+def shares(logits: np.ndarray, mixing: np.ndarray, temperature: float) -> np.ndarray:
+    """Classes are axis 1."""
+    mixed = np.maximum(np.einsum("kj,nj...->nk...", mixing, softmax(logits / temperature, 1)), 0)
+    return mixed / mixed.sum(1, keepdims=True)
+
+
+def best_temperature(logits: np.ndarray, labels: np.ndarray, mixing: np.ndarray) -> float:
     """The one whose confidence best predicts whether the winning class is right."""
     known = labels != UNKNOWN
     rows = logits.transpose(0, 2, 3, 1)[known]
-    right = rows.argmax(1) == labels[known]
 
     def surprise(temperature: float) -> float:
-        confidence = softmax(rows / temperature).max(1)
-        return float(((confidence - right) ** 2).sum())
+        memberships = shares(rows, mixing, temperature)
+        return float(((memberships.max(1) - (memberships.argmax(1) == labels[known])) ** 2).sum())
 
     return float(min(np.geomspace(0.7, 3, 30), key=surprise)) if known.any() else 1.0
 

@@ -16,7 +16,7 @@ from .options import Options
 from .rows import Rows, labelled_rows, sampled
 
 MOST_ROWS = 600_000
-STRENGTH = 0.4  # so small a network cannot afford views as wild as a convolutional one's
+STRENGTH = 0.25  # so small a network cannot afford views as wild as a convolutional one's
 
 
 def train(dataset: Dataset, options: Options) -> Compiled:
@@ -40,7 +40,7 @@ def train(dataset: Dataset, options: Options) -> Compiled:
     )
     counts = np.bincount(rows.labels, minlength=len(dataset.table.classes))
     dataset.require_examples(counts, "whole cell")
-    weights = class_weights(counts, 0.2)
-    mlp = fit_mlp(rows, weights, "softmax", options.steps or 5 * count, rng)
+    weights = class_weights(counts, 0.3)
+    mlp = fit_mlp(rows, weights, "softmax", options.steps or 4 * count, rng)
     spec = options.spec(dataset, extractor, Interpolate(), counts * weights)
     return Compiled(mlp.to_onnx(), spec, mlp.memberships, [rows.thinned(1000, rng).values], exceptions=0)

@@ -112,4 +112,4 @@ def _calibrate(finish: Finish, held: Dataset, spec: ModelSpec) -> float:
             tally.scores()["miou"],
             tally.scores()["pixel_accuracy"],
         )
-    return best_temperature(logits, np.array(labels))
+    return best_temperature(logits, np.array(labels), finish.mixing)

@@ -35,7 +35,7 @@ SCHEMES: dict[str, Callable[[str, SourceOptions], Source]] = {
 
 def is_path(address: str) -> bool:
     scheme, colon, _ = address.partition(":")
-    return not (colon and scheme.lower() in SCHEMES) and not address.isdecimal()
+    return not (colon and scheme.lower() in SCHEMES) and "://" not in address and not address.isdecimal()
 
 
 def open_source(
@@ -47,8 +47,8 @@ def open_source(
 ) -> Source:
     """A file or folder, a camera's number or device, or `scheme:` and what that scheme takes."""
     text, options = os.fspath(address), SourceOptions(size, fps, band, fourcc)
-    if not is_path(text) and not text.isdecimal():
-        scheme, _, rest = text.partition(":")
+    scheme, colon, rest = text.partition(":")
+    if colon and scheme.lower() in SCHEMES:
         return SCHEMES[scheme.lower()](rest, options)
     if (text.isdecimal() or text.startswith("/dev/")) and not (os.path.isfile(text) or os.path.isdir(text)):
         return Webcam(text, options)

@@ -31,6 +31,7 @@ def profile(
     import msgspec
 
     from underfoot.files import check_writable, whole_file
+    from underfoot.sources import is_path
 
     from ..page import write_page
     from ..profiling import present
@@ -41,7 +42,7 @@ def profile(
     for path in filter(None, (html, None if printed else json_path)):
         check_writable(path, overwrite)
     other = read_profile(compare) if compare else None
-    if flags["source"] and "://" not in flags["source"] and recorded_file(Path(flags["source"])):
+    if flags["source"] and is_path(flags["source"]) and recorded_file(Path(flags["source"])):
         result = read_profile(
             Path(flags["source"]), config_of(flags).budget.ms if flags["config"] else flags["budget_ms"]
         )

@@ -1,0 +1,25 @@
+"""What users stored with a release opens in every later one. Never regenerate these files: add new ones."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from underfoot import Labeler, load_config
+from underfoot.images import read_frame
+from underfoot_tools.profiling.figures import read_profile
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize("model", sorted(STORED.glob("*/*.onnx")), ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_model_gives_its_stored_labels(model):
+    labeler = Labeler(model)
+    labels = labeler(read_frame(model.with_name(f"{labeler.spec.input}.png"))).labels
+    assert (labels == np.load(model.with_name("labels.npz"))[model.stem]).mean() > 0.99
+
+
+def test_a_stored_config_and_run_still_open():
+    config = load_config(STORED / "1/vehicle.toml")
+    assert (config.source.address, config.source.size, config.budget.ms) == ("picamera2:0", (640, 480), 33)
+    assert read_profile(STORED / "1/frames.jsonl").frames == read_profile(STORED / "1/profile.json").frames == 3
