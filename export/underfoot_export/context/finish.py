@@ -104,7 +104,6 @@ def _quantised(model: onnx.ModelProto, samples: np.ndarray, nodes: Sequence[str]
                 activation_type=QuantType.QUInt8,
                 weight_type=QuantType.QInt8,
                 nodes_to_quantize=list(nodes),
-                extra_options={"CalibMovingAverage": True},
             )
         finally:
             logging.disable(logging.NOTSET)

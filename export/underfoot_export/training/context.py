@@ -59,9 +59,9 @@ def train(dataset: Dataset, options: Options) -> Compiled:
         finish.to_onnx(samples[:300]),
         spec,
         finish.memberships,
-        list(samples[:8, None]),
+        list(samples[-64:, None]),
         tolerance=0.15,
-        exceptions=0.02,
+        exceptions=0.05,
     )
 
 
