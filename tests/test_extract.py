@@ -95,11 +95,9 @@ def test_a_cells_row_holds_its_own_statistics_and_its_surroundings(scene):
     features = CellRows().build(3)(scene[0], 0)
     own = naive.blocks(naive.cells(features.picture), 2).mean(-1)
     rows = features.values.T.reshape(36, 16, 32)
-    np.testing.assert_allclose(rows[:4], own[:4], atol=2e-4)
+    np.testing.assert_allclose(rows[:20], own, atol=2e-4)
     near = [
         ndimage.gaussian_filter(plane, (1, 1.5), mode="constant", truncate=8) for plane in (own[0], np.ones((16, 32)))
     ]
-    np.testing.assert_allclose(rows[13], near[0] / near[1], atol=2e-4)
-    np.testing.assert_allclose(rows[28], own[2].mean(), atol=1e-3)
-    np.testing.assert_allclose(rows[30], own[0, 12:15, 13:19].mean(), atol=0.02)
-    assert rows[35, 5, [0, 31]].tolist() == [1, 1]
+    np.testing.assert_allclose(rows[20], near[0] / near[1], atol=2e-4)
+    np.testing.assert_allclose(rows[35], own[2].mean(), atol=1e-3)

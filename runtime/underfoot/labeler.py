@@ -2,6 +2,7 @@
 
 import os
 import threading
+import timeit
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from .priors import prior_weights, reweighed
 from .team import Team
 
 MAX_THREADS = 64
+SHARED_GRAPH_S = 0.0005  # a quicker graph loses more to waking threads than it gains
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,7 @@ class Labeler:
         """`input` declares what the frames are. `priors` gives classes other shares than they had in training."""
         if not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
             raise UnderfootError(f"expected threads to be 1 to {MAX_THREADS}, found {threads!r}")
-        self.model = model if isinstance(model, Model) else load_model(model, threads)
+        self.model = model if isinstance(model, Model) else load_model(model)
         self.spec = self.model.spec
         self.classes = [entry.name for entry in self.spec.classes]
         self.intake = Intake(self.spec.input, self.spec.mapping, input, self.model.name)
@@ -66,6 +68,10 @@ class Labeler:
         self._outputs = outputs[:1] + [name for name in outputs[1:] if name == "novelty"]
         # Compile now, so that the first real frame is as quick as any.
         self(self.test_card())
+        if threads > 1 and not isinstance(model, Model):
+            values = self.extract(self.test_card(480, 640)).values
+            if min(timeit.repeat(lambda: self.scores(values), number=1, repeat=5)) > SHARED_GRAPH_S:
+                self.model = load_model(model, threads)
         if input or self.spec.input == "thermal":  # such frames may come in either depth
             for depth in (np.uint8, np.uint16):
                 stretched(np.zeros((MIN_SIDE, MIN_SIDE, 1), depth), (0.0, 1.0))

@@ -16,7 +16,6 @@ from .options import Options
 from .rows import Rows, labelled_rows, sampled
 
 MOST_ROWS = 600_000
-STRENGTH = 0.25  # so small a network cannot afford views as wild as a convolutional one's
 
 
 def train(dataset: Dataset, options: Options) -> Compiled:
@@ -25,7 +24,7 @@ def train(dataset: Dataset, options: Options) -> Compiled:
     views = Views(dataset, (extractor.width, extractor.height), extractor.upright, options.seed)
     count = options.views or int(np.clip(6 * len(views.scenes), 1500, 4000))
     made = tqdm(
-        prefetched(lambda number: views.view(number, strength=STRENGTH), range(count)),
+        prefetched(views.view, range(count)),
         "Extracting",
         count,
         unit=" views",
@@ -40,7 +39,7 @@ def train(dataset: Dataset, options: Options) -> Compiled:
     )
     counts = np.bincount(rows.labels, minlength=len(dataset.table.classes))
     dataset.require_examples(counts, "whole cell")
-    weights = class_weights(counts, 0.3)
-    mlp = fit_mlp(rows, weights, "softmax", options.steps or 4 * count, rng)
+    weights = class_weights(counts, 0.25)
+    mlp = fit_mlp(rows, weights, "softmax", options.steps or 5 * count, rng)
     spec = options.spec(dataset, extractor, Interpolate(), counts * weights)
     return Compiled(mlp.to_onnx(), spec, mlp.memberships, [rows.thinned(1000, rng).values], exceptions=0)

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from ..kernels.cells import CELL, COLOUR_FEATURES, GREY_FEATURES, cell_statistics
-from ..kernels.context import AHEAD, BELOW, COLOUR_CONTEXT, GREY_CONTEXT, NEAR, ROW_VALUES, context_rows
+from ..kernels.context import COLOUR_CONTEXT, GREY_CONTEXT, ROW_VALUES, context_rows
 from ..kernels.halve import halved
 from ..team import ALONE, Team
 from .features import Extractor, Features, Settings
@@ -56,21 +56,15 @@ class CellRows(_Cells, frozen=True, tag="cells"):
 
     def build(self, planes: int, team: Team = ALONE) -> Extractor:
         rows, columns = self.height // (2 * CELL), self.width // (2 * CELL)
-        down = _averages(rows, [(0, 0.01), (0, 1), (0, 2.5), (-3, 1.5), (3, 1.5), (0, 1e3), (0, 1e3)])
-        across = _averages(columns, [(0, 0.01), (0, 1.5), (0, 5), (0, 2), (0, 2), (0, 1e3), (0, 1e3)])
-        aside = np.abs(np.linspace(-1, 1, columns, dtype=np.float32)) * self.upright
-        if self.upright:  # from above, no place is special
-            down[AHEAD], across[AHEAD] = (
-                down[NEAR, rows * 13 // 16],
-                across[BELOW, columns // 2 - 1 : columns // 2 + 1].mean(0),
-            )
-        across = across.transpose(0, 2, 1).copy()
+        # Near, wide, above, below and the whole frame.
+        down = _averages(rows, [(0, 1), (0, 2.5), (-3, 1.5), (3, 1.5), (0, 1e3)])
+        across = _averages(columns, [(0, 1.5), (0, 5), (0, 2), (0, 2), (0, 1e3)]).transpose(0, 2, 1).copy()
         context = COLOUR_CONTEXT if planes == 3 else GREY_CONTEXT
         centres = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T.astype(np.float32) + 0.5) * 2 * CELL - 0.5
 
         def extract(pixels: np.ndarray, quality: int) -> Features:
             statistics, picture, guide = self._statistics(pixels, planes, team)
-            values = context_rows(halved(statistics), context, down, across, aside)
+            values = context_rows(halved(statistics), context, down, across)
             return Features(values, picture, points=centres, grid=(rows, columns), guide=guide)
 
         return extract

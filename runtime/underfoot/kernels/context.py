@@ -6,31 +6,21 @@ from .jit import inlined, kernel
 from .lanes import LANES, filled, load, store, transpose
 
 ROW_VALUES = 36
-OWN, NEAR, WIDE, ABOVE, BELOW, FRAME, AHEAD = range(7)  # the last is the ground just in front of the vehicle
-
-
-def _table(*statistics: tuple[int, ...]) -> np.ndarray:
-    """Which of a cell's statistics are averaged over each of those surroundings."""
-    return np.array([(statistic, where) for where, chosen in enumerate(statistics) for statistic in chosen])
-
-
-GREY_CONTEXT = _table(
-    (0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 15),
-    (0, 2, 3, 4, 6, 7, 10, 11),
-    (0, 2, 3, 6, 7),
-    (1, 2),
-    (0, 2, 7),
-    (2, 3),
-    (0, 2, 3, 7),
+NEAR, WIDE, ABOVE, BELOW, FRAME = range(5)
+# Which statistic is averaged over which surroundings. Each cell's own statistics come first in its row.
+GREY_CONTEXT = np.array(
+    [(f, NEAR) for f in (0, 2, 3, 6, 7, 10, 11)]
+    + [(f, WIDE) for f in (0, 2, 3, 6, 7)]
+    + [(f, ABOVE) for f in (1, 2, 7)]
+    + [(f, BELOW) for f in (0, 2, 7)]
+    + [(f, FRAME) for f in (1, 2)]
 )
-COLOUR_CONTEXT = _table(
-    (0, 1, 2, 3, 6, 7, 10, 11, 15, 16, 17, 18, 19),
-    (0, 2, 3, 6, 7, 18, 19),
-    (0, 2, 3, 19),
-    (1, 2),
-    (2, 19),
-    (2, 3),
-    (0, 2, 7, 18, 19),
+COLOUR_CONTEXT = np.array(
+    [(f, NEAR) for f in (0, 2, 3, 6, 7, 18, 19)]
+    + [(f, WIDE) for f in (0, 2, 7, 19)]
+    + [(f, ABOVE) for f in (1, 2)]
+    + [(f, BELOW) for f in (2, 19)]
+    + [(2, FRAME)]
 )
 
 
@@ -46,23 +36,17 @@ def _product(left: np.ndarray, right: np.ndarray, result: np.ndarray) -> None:
 
 
 @kernel
-def context_rows(
-    statistics: np.ndarray, context: np.ndarray, down: np.ndarray, across: np.ndarray, aside: np.ndarray
-) -> np.ndarray:
-    """A row for each cell. Surroundings s average a plane as `down[s] @ plane @ across[s]`; `aside` comes last."""
-    _, rows, columns = statistics.shape
+def context_rows(statistics: np.ndarray, context: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """A row for each cell. Surroundings s average a plane as `down[s] @ plane @ across[s]`."""
+    own, rows, columns = statistics.shape
     planes = np.empty((ROW_VALUES, rows, columns), np.float32)
+    for at in range(0, statistics.size, LANES):
+        store(planes, at, load(statistics, at))
     halfway = np.empty((rows, columns), np.float32)
     for index in range(len(context)):
         statistic, surroundings = context[index, 0], context[index, 1]
-        if surroundings == OWN:
-            for at in range(0, rows * columns, LANES):
-                store(planes[index], at, load(statistics[statistic], at))
-        else:
-            _product(down[surroundings], statistics[statistic], halfway)
-            _product(halfway, across[surroundings], planes[index])
-    for at in range(0, rows * columns, LANES):
-        store(planes[-1], at, load(aside, at % columns))
+        _product(down[surroundings], planes[statistic], halfway)
+        _product(halfway, across[surroundings], planes[own + index])
     values = np.empty((rows * columns, ROW_VALUES), np.float32)
     for cell in range(0, len(values), LANES):
         for first in (0, LANES, ROW_VALUES - LANES):

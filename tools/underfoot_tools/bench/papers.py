@@ -51,6 +51,7 @@ def _surf(setup: Setup) -> Iterator[Table]:
                 found := Path(folder, "found.npz"),
             ],
             check=True,
+            capture_output=True,
         )
         theirs = dict(np.load(found))
     (ms,) = race([Labeler("surf-mlp")], frames)
@@ -70,12 +71,18 @@ def _surf(setup: Setup) -> Iterator[Table]:
             distance, nearest = KDTree(points[:, :2]).query(features.points[:, :2])
             same = (distance <= 2) & (np.abs(np.log(points[nearest, 2] / features.points[:, 2])) < np.log(1.25))
             matched += same.tolist()
-            likeness += (features.values * theirs[f"descriptors{index}"][nearest]).sum(1)[same].tolist()
+            likeness += (_as_opencv(features.values) * theirs[f"descriptors{index}"][nearest]).sum(1)[same].tolist()
     rows = [
         ["Our points within 2 pixels and 25% of scale of one of OpenCV's", np.mean(matched)],
         ["Median cosine between their descriptors", np.median(likeness)],
     ]
     yield Table("Agreement with OpenCV at its settings", ["", "Value"], rows, 3)
+
+
+def _as_opencv(descriptors: np.ndarray) -> np.ndarray:
+    """OpenCV reads an upright window turned by a quarter, which reorders its sub-regions and swaps dx and dy."""
+    turned = np.rot90(descriptors.reshape(-1, 4, 4, 4), -1, (1, 2))
+    return (turned[..., [1, 0, 3, 2]] * (-1, 1, 1, 1)).reshape(-1, 64)
 
 
 def _svm(setup: Setup) -> Table:
