@@ -35,7 +35,7 @@ class FileCapture:
         self.ended = False
         self.trouble = ""
         self._source = source
-        self._ready: queue.Queue[Frame | Exception | None] = queue.Queue(2)
+        self._ready: queue.Queue[Frame | Exception | None] = queue.Queue(1)
         self._last = time.monotonic()
         self._reader = threading.Thread(target=self._read, name="underfoot-capture", daemon=True)
         self._reader.start()

@@ -10,7 +10,7 @@ from ..realtime import give_way
 from ..report import Report
 from . import Sink
 
-LIVE_BACKLOG, FILE_BACKLOG = 16, 4
+LIVE_BACKLOG, FILE_BACKLOG = 12, 2
 LIVE_CLOSING_S = 0.9
 FILE_DEADLINE_S = 120.0
 

@@ -1,5 +1,7 @@
 """The flags that `run` and `profile` share. Each overrides one key of the config."""
 
+import ctypes
+import platform
 import re
 import signal
 from collections.abc import Callable, Iterator
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from underfoot import Loop, Report
     from underfoot.config import Config
 
+M_ARENA_MAX = -8
 KEYS = {
     "source": "source.address",
     "size": "source.size",
@@ -97,6 +100,8 @@ def follow(loop: "Loop", frames: int | None) -> Iterator["Report"]:
     from tqdm import tqdm
 
     cv2.setNumThreads(1)  # decoding and writing have a thread each already
+    if platform.libc_ver()[0] == "glibc":  # which would keep megabytes of freed frames for each thread
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.stop())
     total = min(filter(None, (frames, loop.source.count)), default=None)
