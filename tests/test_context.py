@@ -10,7 +10,7 @@ from underfoot.model_file import open_session
 from underfoot_export.augment.views import Views
 from underfoot_export.context import student
 from underfoot_export.context.checkpoint import Checkpoint
-from underfoot_export.context.finish import best_temperature
+from underfoot_export.context.finish import Finish, best_temperature
 from underfoot_export.context.net import Net
 from underfoot_export.dataset import open_dataset
 from underfoot_export.graphs.builder import Graph
@@ -77,3 +77,11 @@ def test_views_repeat_and_their_labels_stay_on_their_pixels(dataset, tmp_path):
         plain = views.view(number, strength=0)
         if (plain.labels == 3).mean() > 0.02:
             assert (plain.pixels[plain.labels == 3][:, 0] > 200).mean() > 0.93
+
+
+def test_novelty_is_not_clipped_to_the_range_of_familiar_samples(rng):
+    torch.manual_seed(0)
+    net, samples = Net(20, 3), rng.uniform(-1, 1, (4, 20, 32, 64)).astype(np.float32)
+    graph = Finish(net, np.eye(3), novelty_threshold=0.5).to_onnx(samples).graph
+    (subtraction,) = (node for node in graph.node if "novelty" in node.output)
+    assert [node.op_type for node in graph.node if subtraction.input[0] in node.output] == ["Conv"]

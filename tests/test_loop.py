@@ -6,6 +6,7 @@ import pytest
 
 from fakes import Camera, Keeper, noisy
 from underfoot import Labeler, Loop, UnderfootError
+from underfoot.intake import Intake
 from underfoot.sources.memory import Frames
 
 
@@ -62,8 +63,8 @@ def test_blind_frames_are_all_unknown(scene, rng, model):
     assert sound.status == "ok"
 
 
-def test_an_unfamiliar_scene_keeps_its_labels_at_zero_confidence(scene):
-    (report,) = Loop(Frames([np.rot90(np.tile(scene[0][380:, :120], (5, 5, 1)))]))
+def test_an_unfamiliar_scene_keeps_its_labels_at_zero_confidence(thermal_frame):
+    (report,) = Loop(Frames([Intake("thermal")(thermal_frame)]))
     assert report.status == "unfamiliar"
     assert (report.labels != 255).all() and not report.confidence.any()
 

@@ -43,7 +43,8 @@ class Finish:
         """`samples` are cells that show how large each layer's values get."""
         graph = Graph()
         outputs = self.net.add_to(graph, "features")
-        quantised = len(graph.nodes)
+        # Novelty stays a float: `samples` are familiar, so a range taken from them could end below its threshold.
+        quantised = [node.name for node in graph.nodes if outputs["novelty"] not in node.output]
         # Softmax would transpose to short rows and back, which takes longer than the net's last layers.
         odds = graph("Exp", graph("Min", graph("Mul", outputs["logits"], 1 / self.temperature), 80.0))
         mixed = graph("Relu", graph("MatMul", self.mixing, graph("Reshape", odds, ints(self.net.classes, -1))))
@@ -53,9 +54,7 @@ class Finish:
         if self.novelty_threshold is not None:
             graph("Sub", outputs["novelty"], self.novelty_threshold, output="novelty")
             shapes["novelty"] = (1, 1, 1, 1)
-        return _quantised(
-            graph.model((1, *samples.shape[1:]), shapes), samples, [node.name for node in graph.nodes[:quantised]]
-        )
+        return _quantised(graph.model((1, *samples.shape[1:]), shapes), samples, quantised)
 
 
 def shares(logits: np.ndarray, mixing: np.ndarray, temperature: float) -> np.ndarray:
