@@ -28,7 +28,16 @@ def source_of(config: "Config") -> Source:
         raise UnderfootError(
             "expected a source, found none; name one, such as sim:, or set source.address in the config"
         )
-    source = open_source(given.address, given.band, given.size, given.fps, given.fourcc, given.topic, config.ros)
+    source = open_source(
+        given.address,
+        band=given.band,
+        size=given.size,
+        fps=given.fps,
+        fourcc=given.fourcc,
+        topic=given.topic,
+        ros=config.ros,
+        sensor_mode=given.sensor_mode,
+    )
     return Faulty(source, config.fault.kind, config.fault.after_s, config.fault.for_s) if config.fault.kind else source
 
 

@@ -94,6 +94,7 @@ class Loop:
         self._max_age_ms, self._limit, self._wait_for_sensor = max_age_ms, frames, wait_for_sensor
         self._cpus, self._priority = cpus, priority
         self.mounting = mounting or Mounting()
+        self.source.check_mounting(self.mounting)
         self.smooth = not self.source.stills if smooth is None else smooth
         self._stages = Stages(self.smooth)
         stills = self.source.stills and not self.smooth

@@ -9,6 +9,7 @@ from .frames import MAX_SIDE, MIN_SIDE, Kind
 
 BUDGET_MS, MAX_AGE_MS, MAX_THREADS = 33.0, 250.0, 64
 Fault = Literal["off", "stuck", "garbage", "wrong", "slow", "delayed", "intermittent", "covered"]
+SensorMode = Literal["full", "auto"]
 _Side = Annotated[int, Meta(ge=MIN_SIDE, le=MAX_SIDE)]
 _Place = Annotated[int, Meta(ge=0, le=MAX_SIDE)]
 _Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -32,6 +33,7 @@ class SourceConfig(Section, frozen=True):
     size: tuple[_Side, _Side] | None = None
     fps: Annotated[float, Meta(ge=0.01, le=1000)] | None = None
     fourcc: Annotated[str, Meta(pattern=r"^[0-9A-Z]{3,4}\Z")] | None = None
+    sensor_mode: SensorMode | None = None
     band: Annotated[int, Meta(ge=1)] | None = None
     input: Kind | None = None
     wait: bool = False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import UnderfootError
 from ..images import is_image, list_images
-from ..sections import RosConfig
+from ..sections import RosConfig, SensorMode
 from .base import Frame, SensorError, Source, SourceOptions, redacted
 from .gstreamer import GStreamer, JetsonCsi
 from .picamera import PiCamera
@@ -50,9 +50,13 @@ def open_source(
     fourcc: str | None = None,
     topic: str | None = None,
     ros: RosConfig | None = None,
+    sensor_mode: SensorMode | None = None,
 ) -> Source:
     """A file or folder, a camera's number or device, or `scheme:` and what that scheme takes."""
-    text, options = os.fspath(address), SourceOptions(size, fps, band, fourcc, topic, ros or RosConfig())
+    text = os.fspath(address)
+    options = SourceOptions(
+        size=size, fps=fps, band=band, fourcc=fourcc, topic=topic, ros=ros or RosConfig(), sensor_mode=sensor_mode
+    )
     scheme, colon, rest = text.partition(":")
     if colon and scheme.lower() in SCHEMES:
         return SCHEMES[scheme.lower()](rest, options)

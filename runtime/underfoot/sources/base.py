@@ -9,10 +9,11 @@ import numpy as np
 
 from ..errors import UnderfootError
 from ..frames import Kind
-from ..sections import RosConfig
+from ..sections import RosConfig, SensorMode
 from ..vehicle import Pose
 
 if TYPE_CHECKING:
+    from ..mounting import Mounting
     from ..recording.about import Run
     from ..report import Status
     from ..smoothing import Past
@@ -68,6 +69,9 @@ class Source:
         """Open, yield frames that the reader may keep, and close. Raise `SensorError` on losing the sensor."""
         raise NotImplementedError
 
+    def check_mounting(self, mounting: "Mounting") -> None:
+        """Raise if its calibration, mask or crop may have been made for another view than this source gives."""
+
 
 @dataclass(frozen=True)
 class SourceOptions:
@@ -79,6 +83,7 @@ class SourceOptions:
     fourcc: str | None = None
     topic: str | None = None  # of a bag
     ros: RosConfig = field(default_factory=RosConfig)
+    sensor_mode: SensorMode | None = None  # of a ribbon camera
 
 
 def redacted(text: str) -> str:
