@@ -40,7 +40,4 @@ with zenoh.open(zenoh.Config.from_json5(json.dumps(link))) as session:
         if inbox.empty():  # only the newest counts
             status = TYPES.deserialize_cdr(sample.payload.to_bytes(), "diagnostic_msgs/msg/DiagnosticArray").status[0]
             row = {entry.key: json.loads(entry.value) for entry in status.values}
-            ground = row.get("ground", {"speed_limit": 0, "free_m": 0})
-            drive(
-                ground["speed_limit"] if row["status"] == "ok" else 0, f"{row['status']}, free to {ground['free_m']} m"
-            )
+            drive(row["drive"]["speed_limit"], row["drive"]["reason"] or f"ok, free to {row['ground']['free_m']} m")

@@ -58,7 +58,7 @@ class Command:
         return self._invoke(arguments, answer)
 
     def _invoke(self, arguments, answer=None):
-        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
         try:
             return CliRunner().invoke(main, [str(argument) for argument in arguments], answer, catch_exceptions=False)
         finally:

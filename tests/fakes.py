@@ -19,14 +19,15 @@ class Camera(Source):
 
     def __init__(self, frame, fps=30.0):
         self.fps, self.opened = fps, 0
-        self._views = [noisy(frame[::2, ::2], np.random.default_rng(seed), 2) for seed in range(3)]
+        # More views than a stuck driver has buffers.
+        self._views = [noisy(frame[::2, ::2], np.random.default_rng(seed), 2) for seed in range(11)]
 
     def frames(self):
         self.opened += 1
         start, number = time.monotonic(), 0
         while True:
             time.sleep(max(0, start + number / self.fps - time.monotonic()))
-            yield Frame(self._views[number % 3], number, time.monotonic())
+            yield Frame(self._views[number % 11], number, time.monotonic())
             number += 1
 
 

@@ -145,3 +145,13 @@ def coupled(pairwise):
             sum(pairwise[s, i] ** 2 for s in range(k) if s != i) if i == j else -pairwise[j, i] * pairwise[i, j]
         )
     return np.linalg.solve(system, np.eye(k + 1)[k])[:k]
+
+
+def cell_looks(picture):
+    """The mean, the darkest 2x2 block and the blocks' mean vertical second difference, of each 8x8 cell."""
+    blocks = picture.reshape(len(picture) // 2, 2, -1, 2).mean((1, 3))
+    bends = np.abs(ndimage.correlate1d(blocks, [1, -2, 1], 0, mode="mirror"))
+    shape = len(blocks) // 4, 4, -1, 4
+    return np.array(
+        [blocks.reshape(shape).mean((1, 3)), blocks.reshape(shape).min((1, 3)), bends.reshape(shape).mean((1, 3))]
+    )

@@ -8,7 +8,7 @@ import pytest
 from pymavlink.dialects.v20 import common as mavlink
 
 from fakes import eventually, free_port, write_calibration
-from underfoot import Result
+from underfoot import Loop, Result
 from underfoot.classes import TerrainClass
 from underfoot.lens import read_lens
 from underfoot.mavlink import mavlink_feed
@@ -73,9 +73,14 @@ def test_buildings_are_outlined_and_one_road_is_kept(land):
 
 
 def test_a_flight_reports_its_sites(underfoot, flight, thermal_model, tmp_path):
-    underfoot("run", flight / "train/images", "--model", thermal_model, "--out", tmp_path / "run")
+    underfoot("run", flight / "train/images", "--model", thermal_model, "--budget-ms", 1e4, "--out", tmp_path / "run")
     rows = [json.loads(line)["aerial"] for line in (tmp_path / "run/frames.jsonl").read_text().splitlines()]
     assert sum(row["landing_sites"] != "none" for row in rows) > 6
+
+
+def test_a_late_frame_offers_no_site(flight, thermal_model):
+    reports = list(Loop(flight / "train/images", thermal_model, budget_ms=1e-4))
+    assert {report.status for report in reports} == {"late"} and not any(report.aerial.sites for report in reports)
 
 
 def test_an_autopilot_gives_tilt_and_altitude():

@@ -68,11 +68,11 @@ def true_cells(label):
 
 @pytest.fixture
 def ground(tmp_path):
-    def make(lens="plain", rotation=0, crop=None, **settings):
+    def make(lens="plain", rotation=0, crop=None, mask=None, **settings):
         focal, distortion, model = LENSES[lens]
         path = write_calibration(tmp_path / "c.yaml", (640, 480), focal, distortion, model)
         settings = {"height_m": HEIGHT, "pitch_deg": PITCH, "tilt_tolerance_deg": 0, "live_tolerance_deg": 0} | settings
-        return Ground(GroundConfig(**settings), Mounting(rotation, crop, calibration=path), CLASSES)
+        return Ground(GroundConfig(**settings), Mounting(rotation, crop, mask, calibration=path), CLASSES)
 
     return make
 
@@ -131,7 +131,7 @@ def test_the_trails_heading_is_right_to_two_degrees(ground, lens, heading):
     assert np.abs(y - 0.2 - np.tan(np.radians(heading)) * (x - 3)).max() < 0.2
 
 
-def test_costs_speeds_and_the_way_ahead(ground):
+def test_costs_speeds_and_the_way_ahead(ground, tmp_path):
     made = ground(costs={"Grass": 40}, speeds={"grass": 0.5, "trail": 3}, vehicle_width_m=0.4)
     grid = made(labels := seen(), True, Pose())
     assert set(zip(grid.costs.flat, grid.speeds.flat, strict=True)) == {(-1, 0), (0, 3), (40, 0.5), (100, 0)}
@@ -145,8 +145,9 @@ def test_costs_speeds_and_the_way_ahead(ground):
             (doubtful.costs == -1).all() and not doubtful.speeds.any() and doubtful.free_m == doubtful.speed_limit == 0
         )
     assert np.isnan(made(labels, False, Pose()).points(48, 64)).all()
-    labels[400:] = 255  # the vehicle's own bonnet
-    assert ground(tilt_tolerance_deg=2, vehicle_width_m=0.4)(labels, True, Pose()).free_m > 4
+    labels[400:] = 255
+    cv2.imwrite(str(bonnet := tmp_path / "bonnet.png"), (labels == 255) * np.uint8(255))
+    assert ground(mask=bonnet, tilt_tolerance_deg=2, vehicle_width_m=0.4)(labels, True, Pose()).free_m > 4
     for settings, message in (
         ({"speeds": {"rock": 1}}, "not free"),
         ({"costs": {"lava": 1}}, "lava"),
@@ -154,6 +155,27 @@ def test_costs_speeds_and_the_way_ahead(ground):
     ):
         with pytest.raises(UnderfootError, match=message):
             ground(**settings)
+
+
+@pytest.mark.parametrize("label", [ROCK, SKY, 255])
+@pytest.mark.parametrize("rows", [slice(455, 480), slice(420, 440), slice(370, 390)])
+def test_whatever_is_seen_nearer_than_the_whole_width_stops_the_vehicle(ground, label, rows):
+    made, labels = ground(height_m=0.5, pitch_deg=20, tilt_tolerance_deg=2), np.full((480, 640), TRAIL, np.uint8)
+    labels[:60] = SKY
+    free = made(labels, True, Pose())
+    assert free.speed_limit == 1 and free.seen_from_m >= 0.8
+    labels[rows, 290:350] = label  # 0.5 to 0.7 m ahead
+    grid = made(labels, True, Pose())
+    assert grid.speed_limit == grid.free_m == 0 and grid.seen_from_m == free.seen_from_m
+    assert (grid.costs[:, :4] == 100).any() == (label == ROCK)
+
+
+def test_slow_ground_counts_however_near_and_hidden_ground_is_not_skipped(ground):
+    made, labels = ground(height_m=0.5, pitch_deg=20, speeds={"grass": 0.25}), np.full((480, 640), TRAIL, np.uint8)
+    labels[430:] = GRASS
+    assert made(labels, True, Pose()).speed_limit == 0.25
+    labels[300:] = 255
+    assert made(labels, True, Pose()).speed_limit == 0
 
 
 def test_the_loop_frees_nothing_on_a_blind_frame_and_guesses_no_lens(scene, tmp_path):

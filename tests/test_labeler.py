@@ -100,3 +100,25 @@ def test_labelling_survives_a_damaged_cache_and_loads_no_training_library(tmp_pa
         assert [path.stat().st_size > 100 for path in tmp_path.rglob("*.nb[ci]")] == [True, True]
         for path in tmp_path.rglob(damaged):
             path.write_bytes(path.read_bytes()[:50])
+
+
+FORKING = """
+import os, sys, signal
+import underfoot
+from underfoot.sim import Drive
+
+frame = Drive(0, 1920, 1080).render(0)[0]
+labeler = underfoot.Labeler(sys.argv[1], threads=2)
+wanted = labeler(frame).labels
+if os.fork() == 0:
+    signal.alarm(30)
+    same = (labeler(frame).labels == wanted).all()
+    del labeler
+    sys.exit(0 if same else 1)
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+@pytest.mark.parametrize("model", ["offroad", "surf-svm"])
+def test_a_labeler_with_threads_works_after_a_fork(model):
+    assert subprocess.run([sys.executable, "-c", FORKING, model], timeout=200).returncode == 0

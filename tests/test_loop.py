@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fakes import Camera, Keeper, noisy
-from underfoot import Labeler, Loop, UnderfootError
+from underfoot import Labeler, Loop, UnderfootError, load_config
 from underfoot.intake import Intake
 from underfoot.sources.memory import Frames
 
@@ -85,3 +85,61 @@ def test_a_live_run_drops_and_counts_for_a_slow_sink(scene):
     summary = Loop(Camera(scene[0], 200), sinks=[sink], frames=80).run()
     assert summary.sink_drops["Keeper"] > 20
     assert len(sink.reports) + summary.sink_drops["Keeper"] == 80
+
+
+def test_a_program_may_refill_its_buffer(scene):
+    frames = [np.roll(scene[0], 90 * number, 1) for number in range(6)]
+
+    def refilling():
+        buffer = np.empty_like(scene[0])
+        for frame in frames:
+            buffer[:] = frame
+            yield buffer
+
+    labeler = Labeler()
+    for frame, report in zip(frames, list(Loop(Frames(refilling()), labeler, smooth=False)), strict=True):
+        np.testing.assert_array_equal(report.pixels, frame)
+        np.testing.assert_array_equal(report.labels, labeler(frame).labels)
+
+
+def test_neither_the_caller_nor_a_sink_can_change_what_another_gets(scene):
+    def scribble(report):
+        for array in (report.labels, report.confidence, report.pixels, report.result.memberships):
+            array[:] = 7
+
+    class Scribbler(Keeper):
+        write = staticmethod(scribble)
+
+    keeper = Keeper(0.02)
+    for report in Loop(Frames([scene[0]] * 3), smooth=False, sinks=[Scribbler(), keeper]):
+        scribble(report)
+    wanted = Labeler()(scene[0])
+    for report in keeper.reports:
+        np.testing.assert_array_equal([report.labels, report.confidence], [wanted.labels, wanted.confidence])
+        np.testing.assert_array_equal(report.pixels, scene[0])
+    assert len(keeper.reports) == 3
+
+
+def test_settings_beside_a_labeler_apply_and_leave_it_as_it_was(scene):
+    labeler, priors = Labeler(), {"grass": 0.9}
+    (report,) = loop = Loop(Frames([scene[0]]), labeler, priors=priors, threads=2)
+    np.testing.assert_array_equal(report.labels, Labeler(priors=priors)(scene[0]).labels)
+    assert (report.labels != labeler(scene[0]).labels).any() and (loop.labeler.threads, labeler.threads) == (2, 1)
+    with pytest.raises(UnderfootError, match="provider"):
+        Loop(Frames([]), labeler, provider="abacus")
+    with pytest.raises(UnderfootError, match="thermal"):
+        Loop(Frames([]), labeler, input="thermal")
+
+
+def test_a_loop_that_cannot_be_iterated_again_says_why(tmp_path):
+    loop = load_config(None, {"source.address": "sim:", "output.folder": str(tmp_path)}).loop(frames=2)
+    reports = iter(loop)
+    next(reports)
+    with pytest.raises(UnderfootError, match="running already"):
+        loop.run()
+    list(reports)
+    with pytest.raises(UnderfootError, match="new Loop"):
+        loop.run()
+    assert len((tmp_path / "frames.jsonl").read_text().splitlines()) == 2
+    bare = Loop("sim:", frames=2)
+    assert len(list(bare)) == len(list(bare)) == 2

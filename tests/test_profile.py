@@ -8,7 +8,7 @@ from underfoot_tools.cli import main
 from underfoot_tools.profiling import board
 
 
-def write_run(folder, totals, model="m"):
+def write_run(folder, totals, model="m", changes=()):
     folder.mkdir()
     rows = [
         {
@@ -24,6 +24,8 @@ def write_run(folder, totals, model="m"):
         }
         for n, total in enumerate(totals)
     ]
+    for number, change in dict(changes).items():
+        rows[number] |= change
     (folder / "frames.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows) + '{"status": "o')
     return folder
 
@@ -43,10 +45,29 @@ def test_a_failed_budget_exits_with_3(tmp_path):
     assert result.exit_code == 3 and "FAIL" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("count", "unlabelled", "status", "cause"),
+    [(91, range(7, 91), "blind", "84 of 91"), (91, range(7, 91), "stale", "84 of 91"), (1, (), "", "there were 1")],
+)
+def test_frames_that_were_not_labelled_prove_no_budget(underfoot, tmp_path, count, unlabelled, status, cause):
+    run = write_run(tmp_path / "a", [1] * count, changes={n: {"status": status, "times_ms": {}} for n in unlabelled})
+    for arguments in ([run, "--json", tmp_path / "a.json"], [tmp_path / "a.json"]):
+        result = underfoot.answering("", "profile", *arguments)
+        assert result.exit_code == 3 and "PASS" not in result.stdout and cause in result.stdout
+
+
+def test_a_profile_that_passed_passes_when_read_back(underfoot, tmp_path):
+    changes = {n: {"status": "stale", "times_ms": {}} for n in range(300)} | {500: {"step": 1}}  # a slow start
+    assert "PASS" in underfoot(
+        "profile", write_run(tmp_path / "a", [1] * 3000, changes=changes), "--json", tmp_path / "a.json"
+    )
+    assert "PASS" in underfoot("profile", tmp_path / "a.json", "--budget-ms", 10)
+
+
 def test_a_live_profile_is_saved_compared_and_drawn(underfoot, tmp_path):
     table = underfoot("profile", "sim:", "--seconds", 2.2, "--budget-ms", 1e4, "--json", tmp_path / "a.json")
     assert all(word in table for word in ("extract", "capture to output", "surf-svm", "Memory", "PASS"))
-    run = write_run(tmp_path / "b", [2.0, 4.0], model="<script>alert(1)</script>")
+    run = write_run(tmp_path / "b", [2.0, 4.0] * 5, model="<script>alert(1)</script>")
     assert "-> 4.00" in underfoot("profile", run, "--compare", tmp_path / "a.json")
     underfoot("profile", tmp_path / "a.json", "--compare", run, "--html", tmp_path / "p.html")
     page = (tmp_path / "p.html").read_text()

@@ -96,17 +96,17 @@ def test_other_readers_open_it_and_it_holds_no_secret(underfoot, loop_of, scene,
         "mounting.calibration": str(write_calibration(tmp_path / "c.yaml")),
         "view.token": "swordfish-swordfish",
     }
-    reports = list(loop_of(drive(scene, rng, 3), settings | {"ground.height_m": 1.4, "ground.pitch_deg": 4}))
+    reports = list(loop_of(drive(scene, rng, 10), settings | {"ground.height_m": 1.4, "ground.pitch_deg": 4}))
     read = dict(messages(path))
     assert read["labels"].data == reports[-1].labels.tobytes() and read["label_info"].class_map[1].class_name == "grass"
     assert list(read["grid"].data) == reports[-1].ground.costs.ravel().tolist() and read["trail"].poses
     with AnyReader([path]) as bag:
-        assert bag.topics["/underfoot/labels"].msgcount == 3
+        assert bag.topics["/underfoot/labels"].msgcount == 10
     with path.open("rb") as file:
         (metadata,) = make_reader(file).iter_metadata()
     assert json.loads(metadata.metadata["config"])["ground"]["height_m"] == 1.4
     assert b"hunter22" not in path.read_bytes() and b"swordfish" not in path.read_bytes()
-    assert "3 in" in underfoot("profile", path, "--budget-ms", 9999)
+    assert "10 in" in underfoot("profile", path, "--budget-ms", 9999)
     assert "--raw" in underfoot.fails("run", path, "--no-output")
     assert "exists already" in underfoot.fails("run", "sim:", "--out", path)
 

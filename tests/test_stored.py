@@ -34,3 +34,13 @@ def test_a_stored_recording_replays_to_the_labels_that_it_holds():
         recorded = np.array([bytearray(message.decoded_message.data) for message in found])
     replayed = np.array([report.labels.ravel() for report in Loop(STORED / "2/drive.mcap")])
     assert len(replayed) == 2 and (replayed == recorded).mean() > 0.9  # the shipped model may have been retrained
+
+
+def test_a_stored_recording_gets_its_grid_back_from_its_calibration(caplog):
+    assert next(iter(Loop(STORED / "2/drive.mcap"))).ground is None and "--calibration" in caplog.text
+    settings = {"source.address": str(STORED / "2/drive.mcap"), "mounting.calibration": str(STORED / "2/lens.json")}
+    with (STORED / "2/drive.mcap").open("rb") as file:
+        found = make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages("/underfoot/grid")
+        recorded = np.array([message.decoded_message.data for message in found])
+    replayed = np.array([report.ground.costs.ravel() for report in load_config(None, settings).loop()])
+    assert (replayed == recorded)[recorded >= 0].mean() > 0.9

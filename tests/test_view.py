@@ -3,6 +3,8 @@ import json
 import shutil
 import socket
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -109,3 +111,15 @@ def test_nothing_is_drawn_unwatched_and_a_stalled_browser_holds_up_nothing(viewe
 def test_beyond_loopback_it_needs_a_token():
     with pytest.raises(UnderfootError, match=r"view\.token"):
         load_config(None, {"source.address": "sim:", "view.enabled": True, "view.host": "0.0.0.0"}).loop()
+
+
+def test_two_frames_that_are_saved_at_once_are_both_kept(viewed, tmp_path, monkeypatch):
+    write = server.write_for_labelling
+    monkeypatch.setattr(server, "SAVE_S", 0)
+    monkeypatch.setattr(server, "write_for_labelling", lambda *arguments: time.sleep(0.5) or write(*arguments))
+    monkeypatch.setattr(time, "strftime", lambda *_: "2027-01-04_12-00-00")
+    with viewed() as (_, port), ThreadPoolExecutor(2) as pool:
+        answers = list(pool.map(lambda _: status(port, "/save", "POST", X_Underfoot_Token="none"), range(2)))
+    assert (
+        len(list(tmp_path.glob("saved/*.png"))) == len(list(tmp_path.glob("saved/*.json"))) == answers.count(200) == 2
+    )

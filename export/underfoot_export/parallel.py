@@ -9,8 +9,8 @@ from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 from underfoot import UnderfootError
+from underfoot.addresses import redacted, scrubbed
 from underfoot.extras import require
-from underfoot.sources.base import redacted
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -46,6 +46,6 @@ def cluster(address: str | None) -> Iterator[None]:
                 yield
         except (TimeoutError, KilledWorker, ModuleNotFoundError) as error:
             raise UnderfootError(
-                f"{redacted(address)}: its workers cannot do the work ({str(error)[:150]}); check that there are "
-                "some, with this underfoot and enough memory"
+                f"{redacted(address)}: its workers cannot do the work ({scrubbed(str(error), address)[:150]}); "
+                "check that there are some, with this underfoot and enough memory"
             ) from None

@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from underfoot import UnderfootError
 from underfoot.classes import palette
-from underfoot.files import check_space, whole_file
+from underfoot.files import check_space, claimed_folder, whole_file
 from underfoot.images import write_labels
 from underfoot.sim import SCENES
 
@@ -17,8 +16,11 @@ from .class_table import write_class_table
 
 def write_simulated(root: Path, scene: str, frames: int) -> None:
     """`frames` for training, and a quarter as many for validation, each from a scene of its own."""
-    if root.exists() and (not root.is_dir() or any(root.iterdir())):
-        raise UnderfootError(f"{root} exists already; choose a new folder")
+    with claimed_folder(root):
+        _write(root, scene, frames)
+
+
+def _write(root: Path, scene: str, frames: int) -> None:
     classes = SCENES[scene].classes
     colours = np.zeros((256, 3), np.uint8)
     colours[list(classes)] = palette(list(classes.values()))[: len(classes)]

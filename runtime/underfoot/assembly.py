@@ -1,16 +1,17 @@
 """The loop that a config describes. Each output's library is imported only if that output is on."""
 
-import time
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from .errors import UnderfootError
 from .extras import require
+from .files import stamped
 from .loop import Loop
 from .mounting import Mounting
-from .sections import GroundConfig, MountingConfig
+from .sections import AerialConfig, GroundConfig
 from .sinks import Sink
 from .sinks.folder import folder_sinks
 from .sources import Source, open_source
@@ -41,28 +42,30 @@ def source_of(config: "Config") -> Source:
     return Faulty(source, config.fault.kind, config.fault.after_s, config.fault.for_s) if config.fault.kind else source
 
 
-def mounting_of(given: MountingConfig) -> Mounting | None:
-    if given == MountingConfig():
-        return None
-    return Mounting(given.rotation, given.crop, given.mask, given.calibration, given.lens)
+def mounting_of(config: "Config") -> Mounting:
+    return Mounting(**config.said("mounting"))
 
 
 def bare_loop(config: "Config", source: Source, frames: int | None = None) -> Loop:
-    """With no outputs, and nothing from the vehicle."""
+    """With no outputs, and nothing from the vehicle. For a recording, the config lies over its settings key by key."""
+    run, model = source.recorded, config.said("model")
+    ground = replace((run and run.ground) or GroundConfig(), **config.said("ground"))
+    aerial = replace(run.aerial if run else AerialConfig(), **config.said("aerial"))
+    wants_grid = bool(config.said("ground")) and ground != GroundConfig()
     return Loop(
         source,
         config.model.name,
-        fallbacks=config.model.fallbacks,
+        fallbacks=model.get("fallbacks"),
         budget_ms=config.budget.ms,
         max_age_ms=config.budget.max_age_ms,
         threads=config.model.threads,
         input=config.source.input,
-        priors=config.model.priors,
+        priors=model.get("priors"),
         smooth=config.model.smooth,
         provider=config.model.provider,
-        mounting=mounting_of(config.mounting),
-        ground=None if config.ground == GroundConfig() else config.ground,
-        aerial=config.aerial,
+        mounting=mounting_of(config),
+        ground=ground if wants_grid else None,
+        aerial=aerial,
         cpus=config.budget.cpus,
         priority=config.budget.priority,
         frames=frames,
@@ -98,13 +101,6 @@ def add_outputs(config: "Config", loop: Loop, state: Path | None) -> Loop:
 
         loop.sinks.append(View(config.view, loop, (state or Path()) / config.view.folder))
     return loop
-
-
-def stamped(folder: Path, stem: str = "", suffix: str = "") -> Path:
-    """A new name. A board with no clock battery starts each boot at much the same time."""
-    name = "_".join(filter(None, (stem, time.strftime("%Y-%m-%d_%H-%M-%S"))))
-    names = (f"{name}_{number}" if number else name for number in count())
-    return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())
 
 
 def _file_sinks(config: "Config", loop: Loop, state: Path | None) -> list[Sink]:

@@ -7,9 +7,8 @@ import time
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from .errors import UnderfootError
+from .freezing import FreezeDetector
 from .realtime import give_way, unpinner
 from .sources import Frame, SensorError, Source
 
@@ -20,6 +19,7 @@ BACK_OFF_S = (0.05, 0.1, 0.2, 0.4, 0.5)
 MOST_HUNG_READERS = 500
 FILE_DEADLINE_S = 120.0
 CLOSING_S = 0.3
+FROZEN = "the sensor repeats its frames"
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +87,7 @@ class LiveCapture:
         self.ended = False
         self.trouble = ""  # why frames have stopped, if that is known
         self._source = source
+        self._freezes = FreezeDetector(source)
         self._unpin = unpinner()
         self._patient = wait_for_sensor
         self._changed = threading.Condition()
@@ -142,6 +143,8 @@ class LiveCapture:
             self._fatal = error
         elif not self._failures:
             log.warning("%s (trying again)", error)
+        if self.trouble != FROZEN:  # or each reopening would pass a stuck ring as fresh again
+            self._freezes.reopened()
         self.trouble = self.trouble or str(error)
         self._current = None
         self._reopen_at = time.monotonic() + BACK_OFF_S[min(self._failures, len(BACK_OFF_S) - 1)]
@@ -154,14 +157,14 @@ class LiveCapture:
         try:
             with closing(self._source.frames()) as frames:
                 for frame in frames:
-                    arrived, repeated = time.monotonic(), self._repeats(frame)
+                    arrived = time.monotonic()
                     with self._changed:
                         if self._current is not me:
                             return
                         if offset is None:
                             offset = (self._previous.number + 1 if self._previous else 0) - frame.number
-                        if repeated:
-                            self.trouble, offset = "the sensor repeats one frame", offset - 1
+                        if self._freezes.repeats(frame, arrived):
+                            self.trouble, offset = FROZEN, offset - 1
                         else:
                             self._deliver(Arrival(replace(frame, number=frame.number + offset), arrived))
         except Exception as error:
@@ -179,14 +182,3 @@ class LiveCapture:
         self._failures, self.trouble = 0, ""
         self._reopen_at = arrival.time + max(SILENCE_S, 4 / self._source.fps) + self._source.pause_s
         self._changed.notify()
-
-    def _repeats(self, frame: Frame) -> bool:
-        previous = self._previous
-        if previous is None or previous.pixels is None or frame.pixels is None:
-            return False
-        if frame.time is not None and frame.time == previous.time:
-            return True
-        if self._source.compressed or not np.array_equal(frame.pixels[::32], previous.pixels[::32]):
-            return False
-        # A real sensor has noise, unless the frame is clipped to one value, which is blindness and no freeze.
-        return np.array_equal(frame.pixels, previous.pixels) and frame.pixels.min() < frame.pixels.max()

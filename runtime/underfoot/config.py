@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from . import sections
+from .addresses import HIDDEN, redacted, scrubbed
 from .errors import UnderfootError
 from .model_file import shipped_names
 from .sources import is_path
-from .sources.base import redacted
 
 if TYPE_CHECKING:
     from .loop import Loop
 
 MAX_BYTES = 1 << 20
+ADDRESS_KEYS = ("source.address", "ros.connect", "ros.listen")
+SECRET_KEYS = ("view.token",)
 
 
 class Config(sections.Section, frozen=True):
@@ -34,6 +36,7 @@ class Config(sections.Section, frozen=True):
     ros: sections.RosConfig = sections.RosConfig()
     record: sections.RecordConfig = sections.RecordConfig()
     view: sections.ViewConfig = sections.ViewConfig()
+    given: tuple[str, ...] = ()  # the keys that were set, even if only to their defaults
 
     def loop(self, frames: int | None = None) -> "Loop":
         from .assembly import whole_loop
@@ -42,12 +45,43 @@ class Config(sections.Section, frozen=True):
 
     def changed(self, values: Mapping[str, Any]) -> "Config":
         """`values` has keys such as "budget.ms"; a value of None changes nothing."""
-        tables = msgspec.to_builtins(self)
+        tables = {section: self.said(section) for section in SECTIONS}
         for key, value in values.items():
             if value is not None:
                 section, name = key.split(".")
                 tables.setdefault(section, {})[name] = value
         return _checked(tables, "the command line")
+
+    def said(self, section: str) -> dict[str, Any]:
+        """What the user chose in one table, so that it can be laid over other settings key by key."""
+        table = getattr(self, section)
+        default = type(table)()
+        return {
+            name: value
+            for name, value in msgspec.structs.asdict(table).items()
+            if f"{section}.{name}" in self.given or value != getattr(default, name)
+        }
+
+
+SECTIONS = {field.name: field.type for field in msgspec.structs.fields(Config) if field.name != "given"}
+KEYS = {
+    f"{section}.{field.name}": field.type
+    for section, table in SECTIONS.items()
+    for field in msgspec.structs.fields(table)
+}
+
+
+def public(key: str, value: Any) -> Any:
+    """A setting's value as it may be shown or stored. That of an unknown key may be anything, so it is hidden."""
+    if value is None:
+        return None
+    if key in SECRET_KEYS or key not in KEYS or (isinstance(value, dict) and key in ADDRESS_KEYS):
+        return HIDDEN
+    if isinstance(value, list | tuple):
+        return [public(key, entry) for entry in value]
+    if key in ADDRESS_KEYS:
+        return redacted(str(value))
+    return scrubbed(value) if isinstance(value, str) else value  # an address may stand under the wrong key
 
 
 def load_config(path: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -87,11 +121,7 @@ def _read(path: Path) -> Config:
 
 
 def _checked(tables: dict[str, Any], where: str) -> Config:
-    fields = {
-        f"{section.name}.{field.name}": field.type
-        for section in msgspec.structs.fields(Config)
-        for field in msgspec.structs.fields(section.type)
-    }
+    given = []
     for section, table in tables.items():
         # An empty table holds nothing to misread.
         for key, value in (
@@ -99,18 +129,18 @@ def _checked(tables: dict[str, Any], where: str) -> Config:
             if isinstance(table, dict)
             else [(section, table)]
         ):
-            if key not in fields:
+            if key not in KEYS:
                 raise UnderfootError(
-                    f"{where}: unknown key {key}; the nearest valid one is {_nearest_key(key, list(fields))}"
+                    f"{where}: unknown key {key}; the nearest valid one is {_nearest_key(key, list(KEYS))}"
                 )
             try:
-                msgspec.convert(value, fields[key])
+                msgspec.convert(value, KEYS[key])
             except msgspec.ValidationError as error:
-                shown = "this" if key == "view.token" else redacted(repr(value))[:80]
-                raise UnderfootError(
-                    f"{where}: {key} cannot be {shown}: {_advice(value, fields[key], error)}"
-                ) from None
-    return msgspec.convert({section: table for section, table in tables.items() if table}, Config)
+                shown = repr(public(key, value))[:80]
+                raise UnderfootError(f"{where}: {key} cannot be {shown}: {_advice(value, KEYS[key], error)}") from None
+            given.append(key)
+    filled = {section: table for section, table in tables.items() if table}
+    return msgspec.convert(filled | {"given": sorted(given)}, Config)
 
 
 def _nearest_key(key: str, keys: list[str]) -> str:

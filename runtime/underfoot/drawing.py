@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from .classes import TerrainClass, palette
+from .files import as_text
 from .for_labelling import viewable
 from .report import Report
 
@@ -19,19 +20,19 @@ TIGHT_LINE = 16
 OPACITY = 0.45
 _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 _WHITE = (255, 255, 255)
+_STOP_COLOUR = (0, 0, 190)
 _STATUS_COLOURS = {
     "ok": (30, 30, 30),
     "late": (0, 100, 190),
     "unfamiliar": (140, 40, 140),
-    "stale": (0, 0, 190),
-    "blind": (0, 0, 190),
+    "stale": _STOP_COLOUR,
+    "blind": _STOP_COLOUR,
 }
 
 
 def write_text(picture: np.ndarray, text: str, x: int, y: int) -> None:
     """From the line's top left corner."""
-    printable = text.encode(errors="replace").decode()  # a file name may hold bytes that are not text
-    cv2.putText(picture, printable, (x, y + LINE - 7), _FONT, _FONT_SCALE, _WHITE, 1, cv2.LINE_AA)
+    cv2.putText(picture, as_text(text), (x, y + LINE - 7), _FONT, _FONT_SCALE, _WHITE, 1, cv2.LINE_AA)
 
 
 def text_width(text: str) -> int:
@@ -52,7 +53,11 @@ def _mark_survey(survey: "Survey", view: np.ndarray, zoom: float) -> None:
 def _advice(report: Report) -> str:
     if report.aerial:
         return f"landing sites: {len(report.aerial.sites) or 'none'}"
-    return f"free to {report.ground.free_m:.1f} m" if report.ground else ""
+    if report.ground is None:
+        return ""
+    if report.drive.go:
+        return f"drive at {report.drive.speed_limit:.2g} m/s, free to {report.ground.free_m:.1f} m"
+    return f"STOP: {report.drive.reason}" if report.status == "ok" else "STOP"
 
 
 class Overlay:
@@ -83,7 +88,9 @@ class Overlay:
             self._name_regions(report, view)
             if report.aerial:
                 _mark_survey(report.aerial, view, view.shape[1] / report.pixels.shape[1])
-        cv2.rectangle(self._canvas, (0, 0), (self.size[0], LINE - 1), _STATUS_COLOURS[report.status], cv2.FILLED)
+        blocked = report.status == "ok" and report.ground and not report.drive.go
+        colour = _STOP_COLOUR if blocked else _STATUS_COLOURS[report.status]
+        cv2.rectangle(self._canvas, (0, 0), (self.size[0], LINE - 1), colour, cv2.FILLED)
         spent = f"{report.times_ms['total']:.1f} ms" if report.times_ms else ""
         parts = (self._caption, report.name, report.status.upper(), report.reason or spent, _advice(report))
         write_text(self._canvas, "   ".join(filter(None, parts)), 6, 0)

@@ -1,18 +1,20 @@
 """One frame in, one label map out."""
 
+import math
 import os
 import threading
 import timeit
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .errors import UnderfootError
 from .extract import Features
+from .forks import abandon, renew_after_fork
 from .frames import MIN_SIDE, Kind
 from .intake import DEFAULT_MODELS, Intake, Radiometric, Span, stretched
-from .model_file import Model, load_model
+from .model_file import Model, find_provider, load_model, open_session, parse_model
 from .paint.fill import Region, describe_regions
 from .paint.full_size import full_size
 from .priors import prior_weights, reweighed
@@ -38,7 +40,11 @@ class Estimate:
     memberships: np.ndarray  # classes x rows x columns
     features: Features
     scores: np.ndarray  # as the graph gave them, under any priors
-    unfamiliar: bool
+    novelty: float  # positive if the scene is unlike the training data
+
+    @property
+    def unfamiliar(self) -> bool:
+        return self.novelty > 0
 
 
 class Labeler:
@@ -57,6 +63,11 @@ class Labeler:
         if not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
             raise UnderfootError(f"expected threads to be 1 to {MAX_THREADS}, found {threads!r}")
         self.model = model if isinstance(model, Model) else load_model(model, provider=provider)
+        if self.model.session.get_providers()[0] != find_provider(provider):
+            self.model = parse_model(self.model.name, self.model.data, provider=provider)
+        self.threads = threads
+        self.priors = dict(priors or {})
+        self.provider = provider
         self.spec = self.model.spec
         self.classes = [entry.name for entry in self.spec.classes]
         self.intake = Intake(self.spec.input, self.spec.mapping, input, self.model.name)
@@ -67,15 +78,28 @@ class Labeler:
         self._input = self.model.session.get_inputs()[0].name
         outputs = [entry.name for entry in self.model.session.get_outputs()]
         self._outputs = outputs[:1] + [name for name in outputs[1:] if name == "novelty"]
+        self.tells_unfamiliar = "novelty" in self._outputs[1:]
+        self._graph_is_shared = False
         # Compile now, so that the first real frame is as quick as any.
         self(self.test_card())
-        if threads > 1 and not isinstance(model, Model):
+        if threads > 1:
             values = self.extract(self.test_card(480, 640)).values
             if min(timeit.repeat(lambda: self.scores(values), number=1, repeat=5)) > SHARED_GRAPH_S:
-                self.model = load_model(model, threads, provider)
+                self._reopen(threads)
+        renew_after_fork(self)
         if input or self.spec.input == "thermal":  # such frames may come in either depth
             for depth in (np.uint8, np.uint16):
                 stretched(np.zeros((MIN_SIDE, MIN_SIDE, 1), depth), (0.0, 1.0))
+
+    def _reopen(self, threads: int) -> None:
+        self.model = replace(self.model, session=open_session(self.model.data, threads, find_provider(self.provider)))
+        self._graph_is_shared = threads > 1
+
+    def after_fork(self) -> None:
+        self._buffers = threading.Lock()
+        self._team.renew()
+        if self._graph_is_shared:
+            abandon(self.model.session)
 
     def test_card(self, height: int = 64, width: int = 64) -> np.ndarray:
         """A frame that this model takes, with detail all over."""
@@ -98,7 +122,7 @@ class Labeler:
     def classify(self, features: Features) -> Estimate:
         scores, *novelty = self.scores(features.values)
         memberships = self.spec.painter.memberships(features, scores)
-        return Estimate(memberships, features, scores, bool(novelty and novelty[0].flat[0] > 0))
+        return Estimate(memberships, features, scores, float(novelty[0].flat[0]) if novelty else -math.inf)
 
     def paint(self, estimate: Estimate, shape: tuple[int, ...], quality: int = 0) -> Result:
         """Each level of quality past 0 halves the map's sides."""

@@ -3,21 +3,23 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import numpy as np
 
 from .budget import QUALITIES, Governor, Step
 from .capture import Arrival, FileCapture, LiveCapture
+from .decision import decide
 from .errors import FrameError, KindError, UnderfootError
 from .frames import Kind, apparent_kind, checked
-from .intake import DEFAULT_MODELS
 from .labeler import Labeler, Result
+from .lineup import Lineup, ModelChoice, ModelSettings
 from .mounting import Mounting
 from .products.deriving import Deriver
 from .realtime import favoured, no_collection
-from .replaying import recorded_models, recorded_mounting
+from .replaying import mounting_over
 from .report import Report
 from .sections import BUDGET_MS, MAX_AGE_MS, AerialConfig, GroundConfig
 from .sinks import Sink
@@ -31,7 +33,6 @@ log = logging.getLogger(__name__)
 
 SILENT_PERIODS = 2.5  # without a frame, before the first stale report
 POLL_S = 0.1  # how soon a waiting loop notices `stop`
-ModelChoice = Labeler | str | os.PathLike[str]
 
 
 class Loop:
@@ -42,14 +43,14 @@ class Loop:
         source: Source | str | os.PathLike[str],
         model: ModelChoice | None = None,
         *,
-        fallbacks: Sequence[ModelChoice] = (),
+        fallbacks: Sequence[ModelChoice] | None = None,
         budget_ms: float = BUDGET_MS,
         max_age_ms: float = MAX_AGE_MS,
-        threads: int = 1,
+        threads: int | None = None,
         input: Kind | None = None,
         priors: Mapping[str, float] | None = None,
         smooth: bool | None = None,
-        provider: str = "cpu",
+        provider: str | None = None,
         mounting: Mounting | None = None,
         ground: GroundConfig | None = None,
         aerial: AerialConfig | None = None,
@@ -64,41 +65,32 @@ class Loop:
                 f"expected budget_ms, max_age_ms and frames above 0, found {budget_ms}, {max_age_ms} and {frames}"
             )
         self.source = source if isinstance(source, Source) else open_source(source)
-        kind = input or self.source.kind
-        if run := self.source.recorded:  # what the user leaves open is as it was then
-            smooth = run.smooth if smooth is None else smooth
-            mounting = mounting or recorded_mounting(run)
-        others = recorded_models(run, self.source.name) if run and not model else []
-        self.priors = priors or (run.priors if run and others else {})
-
-        def labeler(choice: ModelChoice) -> Labeler:
-            if isinstance(choice, Labeler):
-                return choice
-            return Labeler(choice, threads, input=kind, priors=self.priors, provider=provider)
-
-        model = model or next(iter(others), None)
-        self.labeler = labeler(model or DEFAULT_MODELS["grey" if kind == "grey" else "colour"])
-        self._for_grey = self.labeler if model or kind else labeler(DEFAULT_MODELS["grey"])
-        self._fallbacks = [labeler(choice) for choice in fallbacks or others[1:]]
-        for fallback in self._fallbacks:
-            _check_fallback(fallback, self.labeler)
-        self.labelers = list(dict.fromkeys([self.labeler, *self._fallbacks, self._for_grey]))
-        # The same model takes a recording through the same steps again; another one just labels its frames.
-        by_hash = {labeler.model.sha256: labeler for labeler in self.labelers}
-        same = run and self.labeler.model.sha256 == next(iter(run.models.values()), None)
-        self._as_recorded = {name: by_hash[h] for name, h in run.models.items() if h in by_hash} if run and same else {}
+        settings = ModelSettings(threads=threads, input=input, priors=priors, provider=provider)
+        self.lineup = Lineup(self.source, model, fallbacks, settings)
+        self.labeler = self.lineup.main
+        run = self.source.recorded  # what the user leaves open is as it was then
+        self.mounting = mounting_over(run, mounting)
+        self.source.check_mounting(self.mounting)
+        if smooth is None:
+            smooth = run.smooth if run else not self.source.stills
+        if ground is None and run and run.ground:
+            ground = run.ground if self.mounting.lens else None
+            if ground is None:
+                log.warning("%s holds no calibration; pass --calibration to get its cost grid.", self.source.name)
+        self.smooth = smooth
+        self.ground = ground
+        self.aerial = aerial or (run.aerial if run else AerialConfig())
         self.budget_ms, self.sinks, self.summary = budget_ms, list(sinks), Summary()
         self.vehicle = Vehicle()
         self.outlives_sinks = False  # if true, a sink that fails is counted and tried again
         self.pulse: Callable[[], None] = lambda: None  # called on each turn of the loop, at least ten times a second
         self._max_age_ms, self._limit, self._wait_for_sensor = max_age_ms, frames, wait_for_sensor
         self._cpus, self._priority = cpus, priority
-        self.mounting = mounting or Mounting()
-        self.source.check_mounting(self.mounting)
-        self.smooth = not self.source.stills if smooth is None else smooth
-        self._stages = Stages(self.smooth)
         stills = self.source.stills and not self.smooth
-        self._derive = Deriver(ground, aerial or AerialConfig(), self.mounting, self.labeler.spec.classes, stills)
+        self._derive = Deriver(self.ground, self.aerial, self.mounting, self.labeler.spec.classes, stills)
+        # Files have time for a fresh opinion on every frame.
+        self._stages = Stages(self.smooth, self.mounting, self._derive.free, max_age_ms if self.source.live else 0)
+        self._running = self._sinks_closed = False
         self._stopping = False
         self._shape: tuple[int, ...] = self.source.size[::-1]  # of the last map at full size
         self._sensor_format = ""
@@ -108,12 +100,35 @@ class Loop:
         """End after the frame in hand. Safe from a signal handler or another thread."""
         self._stopping = True
 
+    @property
+    def cut_short(self) -> bool:
+        """Whether a run over files was stopped before their end."""
+        done = self.summary.source_ended or self.summary.frames in (self._limit, self.source.count)
+        return not (done or self.source.live)
+
     def run(self) -> Summary:
-        for _ in self:
+        for _ in self.shared_reports():
             pass
         return self.summary
 
     def __iter__(self) -> Iterator[Report]:
+        with closing(self.shared_reports()) as reports:
+            for report in reports:
+                # The caller may draw on what it gets, while sinks have yet to save it.
+                yield report.copy() if self.sinks else report
+
+    def shared_reports(self) -> Generator[Report, None, None]:
+        """The very reports that the sinks get, for a caller that only reads them."""
+        if self._running or self._sinks_closed:
+            state = "is running already" if self._running else "has run, and closed its outputs"
+            raise UnderfootError(f"this Loop {state}; keep its iterator to go on with it, or make a new Loop")
+        self._running = True
+        try:
+            yield from self._feeding_sinks()
+        finally:
+            self._running, self._sinks_closed = False, bool(self.sinks)
+
+    def _feeding_sinks(self) -> Iterator[Report]:
         self._governor = self._warm_up()
         self.summary, self._last = Summary(), None
         live = self.source.live
@@ -135,8 +150,8 @@ class Loop:
 
     def _warm_up(self) -> Governor:
         """Compile everything, and time each step that the budget may need. Files never step down."""
-        self._stages.time_ms(self._for_grey, self._shape, 0)
-        ladder = [(labeler, quality) for labeler in (self.labeler, *self._fallbacks) for quality in QUALITIES]
+        self._stages.time_ms(self.lineup.for_grey, self._shape, 0)
+        ladder = [(labeler, quality) for labeler in (self.labeler, *self.lineup.fallbacks) for quality in QUALITIES]
         steps = [
             Step(labeler, quality, self._stages.time_ms(labeler, self._shape, quality))
             for labeler, quality in (ladder if self.source.live else ladder[:1])
@@ -164,6 +179,7 @@ class Loop:
                     self._last = self._report(arrival)
                 yield self._last
             elif capture.ended:
+                self.summary.source_ended = True
                 return
             elif self.source.live and (
                 time.monotonic() >= due or (capture.trouble and not self._last and not silences)
@@ -185,9 +201,13 @@ class Loop:
             raw = self._raw(frame)
             pixels = self.mounting.upright(raw)
             self._shape = pixels.shape[:2]
-            if labeler is not self._for_grey and self._for_grey is not self.labeler and apparent_kind(pixels) == "grey":
-                labeler = self._for_grey
-            outcome = self._stages(labeler, pixels, quality)
+            if (
+                labeler is not self.lineup.for_grey
+                and self.lineup.for_grey is not self.labeler
+                and apparent_kind(pixels) == "grey"
+            ):
+                labeler = self.lineup.for_grey
+            outcome = self._stages(labeler, pixels, quality, self.lineup.judges_of(labeler))
             result = self.mounting.masked(outcome.result)
         except FrameError as error:
             raw, pixels, outcome = None, None, self._unreadable(frame, error)
@@ -195,9 +215,9 @@ class Loop:
         status, reason, labelled = outcome.status, outcome.reason, time.monotonic()
         if self.source.live and (age_ms := 1000 * (labelled - captured)) > self._max_age_ms:
             result, status, reason = self._nothing(), "stale", f"the frame is {age_ms:.0f} ms old"
-        elif then and then.status == "stale" and (self._as_recorded or pixels is None):
+        elif then and then.status == "stale" and (self.lineup.as_recorded or pixels is None):
             result, status, reason = self._nothing(), "stale", then.reason
-        pose = then.pose if then else self.vehicle.pose(captured)
+        pose = frame.pose or self.vehicle.pose(captured)
         ground, aerial = self._derive(result, pixels, status == "ok", pose)
         end = time.monotonic()
         spent_ms, age_ms = 1000 * (end - start), 1000 * (end - captured)
@@ -208,14 +228,17 @@ class Loop:
             self._governor.observe(spent_ms)
         if status == "ok" and spent_ms > self.budget_ms:
             status, reason = "late", f"{spent_ms:.2f} ms is over the budget"
+            aerial = aerial and replace(aerial, sites=())
+        drive, ground = decide(status, reason, ground)
         return Report(
-            result,
-            status,
-            frame.number,
-            frame.name or f"{frame.number:06d}",
-            captured,
-            time.time() - (end - captured),
-            age_ms,
+            result=result,
+            status=status,
+            drive=drive,
+            number=frame.number,
+            name=frame.name or f"{frame.number:06d}",
+            captured=captured,
+            unix_time=time.time() - (end - captured),
+            age_ms=age_ms,
             age_is_exact=frame.time is not None and frame.exact,
             dropped=max(0, frame.number - (self._last.number if self._last else frame.number - 1 if then else -1) - 1),
             budget_ms=self.budget_ms,
@@ -238,10 +261,10 @@ class Loop:
         )
 
     def _step(self, frame: Frame) -> tuple[int, Labeler, int]:
-        if (then := frame.recorded) and then.model in self._as_recorded:
+        if (then := frame.recorded) and then.model in self.lineup.as_recorded:
             if then.past:
                 self._stages.remember(then.past)
-            return then.step, self._as_recorded[then.model], max(then.quality, 0)
+            return then.step, self.lineup.as_recorded[then.model], max(then.quality, 0)
         step = self._governor.steps[self._governor.level]
         return self._governor.level, step.labeler, step.quality
 
@@ -274,17 +297,19 @@ class Loop:
         age = time.monotonic() - captured
         name = f"{number:06d}-stale{count}" if self._last else f"stale{count}"
         ground, aerial = self._derive(nothing := self._nothing(), None, False, Pose())
+        drive, ground = decide("stale", reason, ground)
         return Report(
-            nothing,
-            "stale",
-            number,
-            name,
-            captured,
-            time.time() - age,
-            1000 * age,
-            False,
-            0,
-            self.budget_ms,
+            result=nothing,
+            status="stale",
+            drive=drive,
+            number=number,
+            name=name,
+            captured=captured,
+            unix_time=time.time() - age,
+            age_ms=1000 * age,
+            age_is_exact=False,
+            dropped=0,
+            budget_ms=self.budget_ms,
             reason=reason,
             ground=ground,
             aerial=aerial,
@@ -294,15 +319,3 @@ class Loop:
     def _nothing(self) -> Result:
         self._stages.forget()
         return unknown_result(self._shape, len(self.labeler.classes))
-
-
-def _check_fallback(fallback: Labeler, main: Labeler) -> None:
-    """A step down must not change what a label means, nor refuse the frames."""
-    ours, theirs = ([(entry.name, entry.role) for entry in labeler.spec.classes] for labeler in (main, fallback))
-    if ours != theirs:
-        raise UnderfootError(
-            f"{fallback.model.name}: expected a fallback with the classes and roles of {main.model.name} "
-            f"({', '.join(main.classes)}), "
-            f"found {', '.join(fallback.classes)}; train it with the same class table"
-        )
-    fallback(main.test_card())

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -53,7 +54,11 @@ class Model:
     name: str
     spec: ModelSpec
     session: onnxruntime.InferenceSession
-    sha256: str  # of the whole file
+    data: bytes = field(repr=False)  # the whole file
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
 
 
 def checksum(data: bytes, stored: str) -> str:
@@ -143,7 +148,7 @@ def parse_model(name: str, data: bytes, threads: int = 1, provider: str = "cpu")
         raise UnderfootError(
             damaged.format(f"its extractor gives floats of shape {wanted}, but its graph takes {inputs}")
         )
-    return Model(name, spec, session, hashlib.sha256(data).hexdigest())
+    return Model(name, spec, session, data)
 
 
 def _fixed(shape: list[Any]) -> tuple[int | None, ...]:

@@ -1,5 +1,6 @@
 """How the camera sits on the vehicle."""
 
+import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -11,7 +12,7 @@ from .errors import KindError, UnderfootError
 from .frames import MIN_SIDE
 from .images import open_image
 from .labeler import Result
-from .lens import LensModel, read_lens
+from .lens import Lens, LensModel, read_lens
 
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
@@ -21,10 +22,10 @@ class Mounting:
 
     def __init__(
         self,
-        rotation: int = 0,
+        rotation: int | None = None,
         crop: tuple[int, int, int, int] | None = None,
         mask: str | Path | IO[bytes] | None = None,
-        calibration: str | Path | None = None,
+        calibration: str | Path | Lens | None = None,
         lens: LensModel | None = None,
     ) -> None:
         if rotation and rotation not in _TURNS:
@@ -33,10 +34,31 @@ class Mounting:
             raise UnderfootError(
                 f"expected a crop of x, y, width and height, at least {MIN_SIDE} pixels a side, found {list(crop)}"
             )
-        self.rotation, self.crop = rotation, crop
+        self._rotation = rotation
+        self.crop = crop
         self._mask = _read_mask(Path(mask) if isinstance(mask, str) else mask) if mask else None
-        self.lens = read_lens(Path(calibration), lens) if calibration else None
+        self.lens = calibration if isinstance(calibration, Lens) else None
+        if calibration and not isinstance(calibration, Lens):
+            self.lens = read_lens(Path(calibration), lens)
         self._sized: dict[tuple[int, ...], np.ndarray] = {}
+
+    @property
+    def rotation(self) -> int:
+        return self._rotation or 0
+
+    @property
+    def has_mask(self) -> bool:
+        return self._mask is not None
+
+    def over(self, earlier: "Mounting") -> "Mounting":
+        """This one, with each part that it leaves open taken from the earlier one."""
+        merged = copy.copy(self)
+        merged._rotation = earlier._rotation if self._rotation is None else self._rotation
+        merged._mask = earlier._mask if self._mask is None else self._mask
+        merged.crop = self.crop or earlier.crop
+        merged.lens = self.lens or earlier.lens
+        merged._sized = {}
+        return merged
 
     @property
     def frame_size(self) -> tuple[int, int] | None:
@@ -72,19 +94,20 @@ class Mounting:
         """With the vehicle's own body unknown."""
         if self._mask is None:
             return result
-        body = self._body(result.labels.shape)
+        body = self.body(result.labels.shape)
         np.bitwise_or(result.labels, body, out=result.labels)
         cv2.subtract(result.confidence, body, result.confidence)
         return replace(
-            result, memberships=result.memberships * (self._body(result.memberships.shape[:2]) == 0)[..., None]
+            result, memberships=result.memberships * (self.body(result.memberships.shape[:2]) == 0)[..., None]
         )
 
-    def _body(self, shape: tuple[int, ...]) -> np.ndarray:
+    def body(self, shape: tuple[int, ...]) -> np.ndarray:
+        """255 wherever an upright map of this shape shows any of the vehicle, and 0 elsewhere."""
         if shape not in self._sized:
-            assert self._mask is not None
-            cover = cv2.resize(
-                self.upright(self._mask[..., None]).astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA
-            )
+            cover: np.ndarray = np.zeros(shape, np.float32)
+            if self._mask is not None:
+                upright = self.upright(self._mask[..., None]).astype(np.float32)
+                cover = cv2.resize(upright, shape[::-1], interpolation=cv2.INTER_AREA)
             self._sized[shape] = (cover > 0) * np.uint8(255)
         return self._sized[shape]
 

@@ -1,11 +1,14 @@
-"""The models and the mounting that a recording was made with."""
+"""A replay's settings: those of the recording, under whichever the user gives."""
 
 import io
 import logging
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .errors import UnderfootError
-from .model_file import load_model, shipped_names
+from .lens import Lens
+from .model_file import Model, load_model, shipped_names
 from .mounting import Mounting
 
 if TYPE_CHECKING:
@@ -14,24 +17,26 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def recorded_models(run: "Run", source: str) -> list[str]:
-    """The main one first. A further one that cannot be found is left out."""
-    found = []
-    for index, (name, sha256) in enumerate(run.models.items()):
-        try:
-            same = load_model(name).sha256 == sha256
-        except (UnderfootError, OSError):
-            same = False
-        if name in shipped_names() and not same:
-            log.warning("%s was recorded with the %s of release %s, so labels may differ.", source, name, run.version)
-        if same or name in shipped_names():
-            found.append(name)
-        elif not index:
-            raise UnderfootError(
-                f"{source} was recorded with {name} (SHA-256 {sha256[:12]}), which is not here; pass --model"
-            )
-    return found
+def recorded_model(run: "Run", name: str, source: str) -> Model | None:
+    """None if it is not here. A shipped model stands in for an earlier release's of the same name."""
+    try:
+        model = load_model(name)
+    except (UnderfootError, OSError):
+        return None
+    if model.sha256 == run.models[name]:
+        return model
+    if name not in shipped_names():
+        return None
+    log.warning("%s was recorded with the %s of release %s, so labels may differ.", source, name, run.version)
+    return model
 
 
-def recorded_mounting(run: "Run") -> Mounting:
-    return Mounting(run.rotation, run.crop, io.BytesIO(run.mask) if run.mask else None)
+def mounting_over(run: "Run | None", given: Mounting | None) -> Mounting:
+    given = given or Mounting()
+    if run is None:
+        return given
+    lens = None
+    if stored := run.calibration:
+        lens = Lens(stored.size, np.reshape(stored.matrix, (3, 3)), np.array(stored.distortion), stored.fisheye)
+    mask = io.BytesIO(run.mask) if run.mask else None
+    return given.over(Mounting(rotation=run.rotation, crop=run.crop, mask=mask, calibration=lens))

@@ -1,10 +1,12 @@
 """What the loop gives for each frame."""
 
-from dataclasses import asdict, dataclass, field
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from .decision import Decision
 from .intake import Span
 from .labeler import Result
 from .smoothing import Past
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 Status = Literal["ok", "late", "stale", "blind", "unfamiliar"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
     """A result, with all that a planner needs to judge it. Stale and blind maps are all unknown."""
 
@@ -31,6 +33,7 @@ class Report:
     age_is_exact: bool  # False if the source has no timestamps: the age is then a lower bound
     dropped: int  # frames since the previous report that were never labelled
     budget_ms: float
+    drive: Decision
     pixels: np.ndarray | None = None  # the frame that was labelled
     span: Span | None = None  # the raw counts that became levels 0 and 255
     reason: str = ""  # for any status but ok
@@ -56,12 +59,32 @@ class Report:
     def confidence(self) -> np.ndarray:
         return self.result.confidence
 
+    def copy(self) -> "Report":
+        """One that its holder may write to, without changing any other's."""
+        result, ground = self.result, self.ground
+        arrays = {name: getattr(result, name).copy("K") for name in ("labels", "confidence", "memberships")}
+        if ground:
+            ground = replace(
+                ground, costs=ground.costs.copy(), speeds=ground.speeds.copy(), centre_line=ground.centre_line.copy()
+            )
+        pixels, raw = deepcopy((self.pixels, self.raw))  # often one array, which is then copied once
+        return replace(
+            self,
+            result=replace(result, **arrays),
+            pixels=pixels,
+            raw=raw,
+            ground=ground,
+            aerial=deepcopy(self.aerial),
+            times_ms=dict(self.times_ms),
+        )
+
     def row(self) -> dict[str, Any]:
         """For frames.jsonl."""
         row = {
             "frame": self.number,
             "name": self.name,
             "status": self.status,
+            "drive": self.drive.row(),
             "captured": round(self.captured, 6),
             "unix_time": round(self.unix_time, 6),
             "age_ms": round(self.age_ms, 3),

@@ -1,15 +1,20 @@
 """One frame through the loop's stages."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .blindness import blindness
+from .blindness import HIDDEN_GRID, blindness, hidden_cells, mostly_hidden
 from .classes import UNKNOWN
 from .extract.resize import thumbnail_of
 from .intake import Span
+from .kernels.hidden import withdraw
 from .labeler import Labeler, Result
+from .lookout import Lookout
+from .model_file import ModelSpec
+from .mounting import Mounting
 from .report import Status
 from .smoothing import Past, Smoother
 
@@ -29,11 +34,21 @@ def unknown_result(shape: tuple[int, ...], classes: int) -> Result:
     )
 
 
+def _sees_lit_ground(spec: ModelSpec) -> bool:
+    """Whether the model is for a ground vehicle's camera, and for reflected light."""
+    roles = {entry.role for entry in spec.classes}
+    return spec.input != "thermal" and "drivable" in roles and getattr(spec.extractor, "upright", True)
+
+
 class Stages:
     """Labels frames in order, with what carries over from one to the next."""
 
-    def __init__(self, smooth: bool) -> None:
+    def __init__(self, smooth: bool, mounting: Mounting, free: np.ndarray, max_age_ms: float) -> None:
+        """`free` says of each class whether it may be driven or landed on. `max_age_ms` is for the lookout."""
         self._smoother = Smoother() if smooth else None
+        self._mounting = mounting
+        self._free = free
+        self._lookout = Lookout(max_age_ms)
 
     @property
     def past(self) -> Past:
@@ -50,11 +65,15 @@ class Stages:
     def time_ms(self, labeler: Labeler, shape: tuple[int, ...], quality: int) -> float:
         """The least that a frame of this shape takes, once everything is compiled."""
         card = labeler.test_card(*shape)
+        withdraw(np.zeros((len(self._free), 2, 2), np.float32), np.zeros((2, 2), np.uint8), self._free)  # compiles it
         times = [sum(self(labeler, card, quality).times_ms.values()) for _ in range(4)]
         self.forget()
         return max(min(times), 1e-3)
 
-    def __call__(self, labeler: Labeler, pixels: np.ndarray, quality: int = 0) -> Outcome:
+    def __call__(
+        self, labeler: Labeler, pixels: np.ndarray, quality: int = 0, judges: Sequence[Labeler] = ()
+    ) -> Outcome:
+        """`judges` are further models, of which any may call the scene unfamiliar."""
         start = time.perf_counter()
         span = labeler.intake.span(pixels)
         if span and self._smoother:
@@ -62,14 +81,23 @@ class Stages:
         features = labeler.extract(pixels, quality, span)
         extracted = time.perf_counter()
         thumbnail = thumbnail_of(features.picture)
-        if reason := blindness(thumbnail):
+        lit_ground = _sees_lit_ground(labeler.spec)
+        hidden = hidden_cells(features.picture, lit_ground)
+        reason = blindness(thumbnail)
+        if not reason and lit_ground and mostly_hidden(hidden, self._mounting.body(HIDDEN_GRID)):
+            reason = "the ground is hidden, as by dust, glare or a cut stream"
+        if reason:
             self.forget()
             return Outcome(unknown_result(pixels.shape, len(labeler.classes)), "blind", reason, {}, span)
         checked = time.perf_counter()
         estimate = labeler.classify(features)
+        if judges and not estimate.unfamiliar:
+            estimate = replace(estimate, novelty=self._lookout.novelty(judges, pixels, thumbnail))
         classified = time.perf_counter()
         if self._smoother:
             estimate = self._smoother(estimate, thumbnail)
+        if not estimate.unfamiliar:  # such a map frees nothing, and keeps its labels for people to look at
+            withdraw(estimate.memberships, hidden, self._free)
         smoothed = time.perf_counter()
         result = labeler.paint(estimate, pixels.shape[:2], quality)
         painted = time.perf_counter()

@@ -19,6 +19,7 @@ class Summary:
     dropped: int = 0
     unreadable: int = 0
     stepped_down: int = 0
+    source_ended: bool = False  # it ran out of frames
     worst_ms: float = 0.0
     started: float = field(default_factory=time.monotonic)
     _times: Counter[int] = field(default_factory=Counter)

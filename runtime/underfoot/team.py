@@ -11,7 +11,11 @@ PIXELS_PER_THREAD = 400_000
 class Team:
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads
-        self._helpers = ThreadPoolExecutor(max(1, threads - 1), "underfoot-kernel")
+        self.renew()
+
+    def renew(self) -> None:
+        """New helpers, whose threads start when they are first needed."""
+        self._helpers = ThreadPoolExecutor(max(1, self.threads - 1), "underfoot-kernel")
 
     def run(self, kernel: Callable[..., None], pixels: int, *arguments: Any) -> None:
         """Call `kernel(*arguments, part, parts)` for each part; `pixels` is the size of the job."""

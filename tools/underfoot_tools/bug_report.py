@@ -1,18 +1,19 @@
 """Logs, config and versions in one zip file, without secrets and without pictures."""
 
+import json
 import platform
-import re
 import zipfile
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from urllib.parse import unquote
+from typing import Any
 
 import msgspec
 
 from underfoot import UnderfootError
-from underfoot.files import whole_file
-from underfoot.sources.base import redacted
+from underfoot.addresses import HIDDEN, scrubbed
+from underfoot.config import ADDRESS_KEYS, SECRET_KEYS, public
+from underfoot.files import as_text, whole_file
 
 from .deploy.kit import FIRST_BOOT, MANIFEST
 from .deploy.prepare import PROFILE
@@ -33,27 +34,38 @@ def write_bug_report(path: Path, doctor: Doctor, findings: str) -> None:
             texts[name] = run(*command) if doctor.release else ""
     for name in (MANIFEST, PROFILE) if doctor.release else ():
         texts[name] = (doctor.release / name).read_text()  # type: ignore[operator]
-    secrets: list[str] = []
-    # Written out afresh, since a comment may hold anything. A file that does not parse is left out.
-    with suppress(OSError, ValueError, msgspec.DecodeError):
-        if doctor.config_path:
-            tables = msgspec.toml.decode(doctor.config_path.read_text("utf-8-sig"))
-            texts["config.json"] = msgspec.json.format(msgspec.json.encode(_masked(tables, "", secrets))).decode()
+    settings = _settings_in(doctor.config_path)
     with whole_file(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in texts.items():
-            for secret in filter(None, secrets):
-                text = text.replace(secret, "***").replace(unquote(secret), "***")
             if text:
-                archive.writestr(name, "\n".join(map(redacted, text.splitlines())) + "\n")
+                archive.writestr(name, _without_secrets(as_text(text), settings) + "\n")
+        if settings:  # written out afresh, since a comment may hold anything
+            shown: dict[str, dict[str, Any]] = {}
+            for key, value in settings.items():
+                section, _, name = key.partition(".")
+                shown.setdefault(section, {})[name] = public(key, value)
+            archive.writestr("config.json", json.dumps(shown, indent=2, default=str) + "\n")
 
 
-def _masked(value: object, key: str, secrets: list[str]) -> object:
-    if isinstance(value, dict):
-        return {name: _masked(inner, name, secrets) for name, inner in value.items()}
-    if re.search(r"(?i)pass|token|secret|key", key):
-        secrets.append(str(value))
-        return "***"
-    if isinstance(value, str):
-        secrets += re.findall(r"://[^:/@\s]*:(.{4,})@", value)
-        return redacted(value)
-    return value
+def _settings_in(path: Path | None) -> dict[str, Any]:
+    """By keys such as "budget.ms", valid or not. A file that does not parse gives none."""
+    settings: dict[str, Any] = {}
+    with suppress(OSError, ValueError, msgspec.DecodeError):
+        for section, table in msgspec.toml.decode(path.read_text("utf-8-sig")).items() if path else ():
+            if isinstance(table, dict):
+                settings |= {f"{section}.{name}": value for name, value in table.items()}
+            else:
+                settings[section] = table
+    return settings
+
+
+def _without_secrets(text: str, settings: dict[str, Any]) -> str:
+    """The journal holds other programs' lines, and those of releases that hid less."""
+    addresses: list[str] = []
+    for key in ADDRESS_KEYS:
+        value = settings.get(key, [])
+        addresses += map(str, value) if isinstance(value, list) else [str(value)]
+    for key in SECRET_KEYS:
+        if secret := str(settings.get(key, "")):
+            text = text.replace(secret, HIDDEN)
+    return scrubbed(text, *addresses)

@@ -1,6 +1,10 @@
 """The `underfoot` command."""
 
+import io
 import logging
+import signal
+import sys
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -36,10 +40,22 @@ class _Commands(click.Group):
             ) from None
 
 
+def _unwind_on_signals() -> None:
+    """Python would otherwise end on the spot, and leave its temporary files and its workers behind."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)  # Windows has no SIGHUP
+        ours = threading.current_thread() is threading.main_thread()
+        if number and ours and signal.getsignal(number) == signal.SIG_DFL:  # as it is not under nohup
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(__version__)
 def main() -> None:
     """Tell an off-road robot or a drone what ground lies ahead."""
+    _unwind_on_signals()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be text
     logging.basicConfig(format="%(message)s")
     for package in ("underfoot", "underfoot_export", "underfoot_tools"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -5,40 +5,45 @@ import numpy as np
 from .jit import inlined, kernel
 
 POOL = 4  # pixels across that are judged together
+NOWHERE = -100.0  # far outside the picture
 
 
 @inlined
 def _looked_up(table: np.ndarray, extent: float, x: float, y: float, z: float) -> tuple[float, float]:
-    """Where a ray meets the picture, from 0 to 1; -1 if it does not."""
+    """Where a ray meets the picture, which spans 0 to 1. NOWHERE if the calibration does not reach it."""
     middle = (len(table) - 1) / 2
     scale = middle / extent / (z + np.sqrt(x * x + y * y + z * z) + 1e-9)
     column, row = middle + x * scale, middle + y * scale
     if not (0 <= column < 2 * middle and 0 <= row < 2 * middle):
-        return -1.0, -1.0
+        return NOWHERE, NOWHERE
     j, i = int(column), int(row)
     right, down = column - j, row - i
     across = below = 0.0
     for di in range(2):
         for dj in range(2):
             weight = (down if di else 1 - down) * (right if dj else 1 - right)
+            if table[i + di, j + dj, 0] <= NOWHERE:
+                return NOWHERE, NOWHERE
             across += weight * table[i + di, j + dj, 0]
             below += weight * table[i + di, j + dj, 1]
-    return (across, below) if 0 <= across < 1 and 0 <= below < 1 else (-1.0, -1.0)
+    return across, below
 
 
 @kernel
 def footprints(
     xs: np.ndarray, ys: np.ndarray, height: float, reach: float, turns: np.ndarray, table: np.ndarray, extent: float
-) -> np.ndarray:
-    """For each cell between those edges, the part of the picture that may show it: left, right, top, bottom.
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each cell between those edges, the part of the picture that may show it, and whether all of it is shown.
 
-    `turns` take ground directions to the camera's, one for each extreme of its tilt. Left is negative for a cell
-    that may lie outside the picture, or lies beyond `reach`.
+    A part is left, right, top and bottom. Left is negative for a cell that lies outside the picture or beyond
+    `reach`. `turns` take ground directions to the camera's, one for each extreme of its tilt.
     """
     corners = np.empty((len(ys), len(xs), 4), np.float32)
+    inside = np.empty((len(ys), len(xs)), np.bool_)
     for i, y in enumerate(ys):
         for j, x in enumerate(xs):
-            left, right, top, bottom = 1.0, 0.0, 1.0, 0.0
+            left, right, top, bottom = -NOWHERE, NOWHERE, -NOWHERE, NOWHERE
+            inside[i, j] = True
             for t in range(len(turns)):
                 u, v = _looked_up(
                     table,
@@ -47,20 +52,27 @@ def footprints(
                     turns[t, 1, 0] * x + turns[t, 1, 1] * y - turns[t, 1, 2] * height,
                     turns[t, 2, 0] * x + turns[t, 2, 1] * y - turns[t, 2, 2] * height,
                 )
-                left, right, top, bottom = min(left, u), max(right, u), min(top, v), max(bottom, v)
-                if u < 0:
-                    break
-            corners[i, j, 0] = left if x * x + y * y <= reach * reach else -1
-            corners[i, j, 1], corners[i, j, 2], corners[i, j, 3] = -right, top, -bottom
+                inside[i, j] &= 0 <= u < 1 and 0 <= v < 1
+                if u > NOWHERE:
+                    left, right, top, bottom = min(left, u), max(right, u), min(top, v), max(bottom, v)
+            corners[i, j, 0], corners[i, j, 1], corners[i, j, 2], corners[i, j, 3] = left, right, top, bottom
     boxes = np.empty((len(ys) - 1, len(xs) - 1, 4), np.float32)
+    whole = np.empty((len(ys) - 1, len(xs) - 1), np.bool_)
     for i in range(len(boxes)):
         for j in range(boxes.shape[1]):
-            for k in range(4):
-                least = min(
-                    min(corners[i, j, k], corners[i, j + 1, k]), min(corners[i + 1, j, k], corners[i + 1, j + 1, k])
-                )
-                boxes[i, j, k] = -least if k % 2 else least
-    return boxes
+            left, right, top, bottom = -NOWHERE, NOWHERE, -NOWHERE, NOWHERE
+            within_reach = all_inside = True
+            for row in range(i, i + 2):
+                for column in range(j, j + 2):
+                    left, right = min(left, corners[row, column, 0]), max(right, corners[row, column, 1])
+                    top, bottom = min(top, corners[row, column, 2]), max(bottom, corners[row, column, 3])
+                    within_reach &= xs[column] ** 2 + ys[row] ** 2 <= reach**2
+                    all_inside &= inside[row, column]
+            shown = within_reach and left < 1 and right >= 0 and top < 1 and bottom >= 0
+            boxes[i, j, 0] = max(left, 0) if shown else -1
+            boxes[i, j, 1], boxes[i, j, 2], boxes[i, j, 3] = min(right, 1), max(top, 0), min(bottom, 1)
+            whole[i, j] = within_reach and all_inside
+    return boxes, whole
 
 
 @kernel

@@ -78,3 +78,20 @@ def exposure(picture: np.ndarray) -> tuple[int, int, float, float]:
     up_to = np.cumsum(counts)
     pixels = up_to[-1]
     return (up_to < 0.02 * pixels).sum(), (up_to < 0.98 * pixels).sum(), near / (2 * pixels), far / (2 * pixels)
+
+
+@kernel
+def tile_prints(lines: np.ndarray, tiles: int, rows_each: int) -> np.ndarray:
+    """A checksum of a few rows of each tile of a frame's bytes, or 0 where those are all alike."""
+    height, width = lines.shape
+    prints = np.empty(tiles * tiles, np.uint32)
+    for down in range(tiles):
+        for across in range(tiles):
+            checksum, least, greatest = np.uint32(0), np.uint8(255), np.uint8(0)
+            for row in range(down * rows_each, (down + 1) * rows_each):
+                line = lines[(2 * row + 1) * height // (2 * tiles * rows_each)]
+                for x in range(np.uintp(across * width // tiles), np.uintp((across + 1) * width // tiles)):
+                    checksum = np.uint32(checksum + np.uint32(line[x]) * np.uint32(x + row + 1))
+                    least, greatest = min(least, line[x]), max(greatest, line[x])
+            prints[down * tiles + across] = checksum if least < greatest else 0
+    return prints

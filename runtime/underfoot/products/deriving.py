@@ -31,6 +31,10 @@ class Deriver:
             from .ground import Ground
 
             self._ground = Ground(ground, mounting, classes)
+        # The classes that anything may be driven or landed on.
+        self.free = np.array([entry.role in ("drivable", "landable") for entry in classes])
+        if self._ground:
+            self.free |= self._ground.free
         landable = any(entry.role == "landable" for entry in classes)
         if aerial.enabled and not landable:
             raise UnderfootError(

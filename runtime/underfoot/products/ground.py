@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -16,15 +16,16 @@ from ..sections import GroundConfig
 from ..vehicle import Pose
 from . import label_of, labels_named
 from .optics import Optics, tilted
+from .way_ahead import LETHAL, NOT_KNOWN, way_ahead
 
-NOT_KNOWN, LETHAL = -1, 100  # as in a ROS OccupancyGrid
 TRAIL_WORDS = ("trail", "road", "path", "track")
 HEADING_M = 4.0  # of the centre line's near end, that the heading is fitted to
 MAX_CELLS = 250_000
+_BODY_RANKS = np.repeat(np.arange(256, dtype=np.uint8), 2).reshape(256, 2)
 Tilt = tuple[float, float] | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Grid:
     """Cell [i, j] starts at `origin` + (j, i) * `cell_m`, where x is ahead and y is to the left."""
 
@@ -35,12 +36,17 @@ class Grid:
     range_m: float  # from the camera; all that is further is not known
     tilt: Tilt  # the vehicle's, if it gave one for this frame
     seen_from_m: float  # where the camera first sees the vehicle's whole width
-    free_m: float  # from there, the way straight ahead is free up to this x; 0 if not at all
+    free_m: float  # the way straight ahead is free up to this x; 0 if it is not free as far as `seen_from_m`
     speed_limit: float  # the least on that stretch
+    blocked: str  # why that is zero, if it is
     centre_line: np.ndarray  # x and y along the trail
     heading_deg: float | None  # of its near end, to the left
     usable: bool
     ground: "Ground" = field(repr=False)
+
+    def stopped(self, reason: str) -> "Grid":
+        """The same ground, with no leave to drive on any of it."""
+        return replace(self, speeds=np.zeros_like(self.speeds), free_m=0.0, speed_limit=0.0, blocked=reason)
 
     def points(self, height: int, width: int) -> np.ndarray:
         """The x, y and z on the ground of each pixel in a map of this size; nan where that is not to be relied on."""
@@ -61,6 +67,7 @@ class Ground:
                 "a cost grid needs mounting.calibration, ground.height_m and ground.pitch_deg; none is ever guessed"
             )
         self._settings, self._height, cell = settings, float(settings.height_m), settings.cell_m
+        self._mounting = mounting
         self._optics = Optics(mounting.lens, mounting, settings.pitch_deg, settings.roll_deg)
         along, half = math.ceil(settings.range_m / cell - 1e-6), math.ceil(settings.width_m / cell / 2 - 1e-6)
         if 2 * along * half > MAX_CELLS:
@@ -72,6 +79,7 @@ class Ground:
             self._ys[:-1] < settings.vehicle_width_m / 2 - 1e-6
         )
         costs, speeds = _class_limits(settings, classes)
+        self.free = speeds[: len(classes)] > 0  # by class
         # What is not known is worse than any free ground, and less certain than an obstacle.
         badness, cost_ranks = np.unique(np.where(costs == NOT_KNOWN, LETHAL - 0.5, costs), return_inverse=True)
         slowness, speed_ranks = np.unique(-speeds, return_inverse=True)
@@ -82,10 +90,11 @@ class Ground:
         self._strip[labels_named(settings.trail, TRAIL_WORDS, classes, "ground.trail") or drivable] = 1
         self._strip[UNKNOWN] = 2
         self._tilt: Tilt = None
-        self._boxes = self._footprints(None)
+        self._boxes, self._whole = self._footprints(None)
+        self._clear: dict[tuple[int, ...], np.ndarray] = {}
         self._rays: dict[tuple[int, int], np.ndarray] = {}
         self._points: tuple[object, np.ndarray] | None = None
-        if not (self._boxes[..., 0] >= 0).any():
+        if not self._whole.any():
             raise UnderfootError(
                 f"the camera sees no ground within {self._reach(None):.1f} m; check ground.height_m, and that "
                 "ground.pitch_deg is positive for a camera that looks down"
@@ -93,37 +102,57 @@ class Ground:
 
     def __call__(self, labels: np.ndarray, usable: bool, pose: Pose) -> Grid:
         if pose.tilt != self._tilt:
-            self._tilt, self._boxes = pose.tilt, self._footprints(pose.tilt)
-        shape = self._boxes.shape[:2]
-        found, central = np.empty((2, *shape), np.uint8), np.full(shape, UNKNOWN, np.uint8)
-        found[:] = self._ranks[UNKNOWN, :, None, None]
-        if usable:
-            worst_in_cells(labels, self._boxes, self._ranks, found, central)
-        speeds = self._speeds[found[1]]
-        seen = (self._boxes[self._corridor, :, 0] >= 0).all(0) & (central[self._corridor] != UNKNOWN).all(0)
-        ahead = speeds[self._corridor].min(0)
-        start = int(seen.argmax())
-        # Beside the vehicle's masked body, a cell's margin holds unknown pixels where its middle does not.
-        costs = self._costs[found[0]]
-        if self._settings.tilt_tolerance_deg and start and (labels[-1] == UNKNOWN).any():
-            start += int((costs[self._corridor, start:] != NOT_KNOWN).all(0)[:5].argmax())
-        end = start + int(np.append(ahead[start:] > 0, False).argmin())
+            self._tilt = pose.tilt
+            self._boxes, self._whole = self._footprints(pose.tilt)
+            self._clear = {}
+        ranks, central = self._worst(labels if usable else None, self._boxes, self._ranks)
+        costs, speeds, corridor = self._costs[ranks[0]], self._speeds[ranks[1]], self._corridor
+        way = way_ahead(
+            costs[corridor],
+            speeds[corridor],
+            clear=self._clear_of_body(labels.shape),
+            whole=self._whole[corridor],
+            cell_m=self._settings.cell_m,
+        )
+        # A part of a cell can show that it is lethal, but not that it is free.
+        costs[~self._whole & (costs != LETHAL)] = NOT_KNOWN
+        speeds[~self._whole] = 0
+        central[~self._whole] = UNKNOWN
         line, heading = self._trail(central)
         return Grid(
-            costs,
-            speeds,
-            self._settings.cell_m,
-            (0.0, float(self._ys[0])),
-            min(self._reach(pose.tilt), self._settings.range_m),
-            pose.tilt,
-            float(self._xs[start]),
-            float(self._xs[end]) if end > start else 0.0,
-            float(ahead[start:end].min()) if end > start else 0.0,
-            line,
-            heading,
-            usable,
-            self,
+            costs=costs,
+            speeds=speeds,
+            cell_m=self._settings.cell_m,
+            origin=(0.0, float(self._ys[0])),
+            range_m=min(self._reach(pose.tilt), self._settings.range_m),
+            tilt=pose.tilt,
+            seen_from_m=way.seen_from_m,
+            free_m=way.free_m,
+            speed_limit=way.speed_limit,
+            blocked=way.blocked,
+            centre_line=line,
+            heading_deg=heading,
+            usable=usable,
+            ground=self,
         )
+
+    @staticmethod
+    def _worst(labels: np.ndarray | None, boxes: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's two highest ranks, and the label at its middle. What no pixel shows is unknown."""
+        found, central = np.empty((2, *boxes.shape[:2]), np.uint8), np.full(boxes.shape[:2], UNKNOWN, np.uint8)
+        found[:] = ranks[UNKNOWN, :, None, None]
+        if labels is not None:
+            worst_in_cells(labels, boxes, ranks, found, central)
+        return found, central
+
+    def _clear_of_body(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The corridor's cells that the camera should see. Only the mounting decides this, never the labels."""
+        if shape not in self._clear:
+            boxes = self._boxes[self._corridor]
+            self._clear[shape] = boxes[..., 0] >= 0
+            if self._mounting.has_mask:
+                self._clear[shape] = self._worst(self._mounting.body(shape), boxes, _BODY_RANKS)[0][0] == 0
+        return self._clear[shape]
 
     def points(self, height: int, width: int, tilt: Tilt) -> np.ndarray:
         if not (made := self._points) or made[0] != (height, width, tilt):
@@ -136,6 +165,7 @@ class Ground:
                 scale[~((scale > 0) & (scale <= math.hypot(reach, self._height)))] = np.nan
                 rays *= scale[..., None]
             rays += np.array([self._settings.ahead_m, self._settings.left_m, self._height], np.float32)
+            rays.flags.writeable = False  # every output shares it
             self._points = made = (height, width, tilt), rays
         return made[1]
 
@@ -151,7 +181,7 @@ class Ground:
         product = self._height * shift / max(slope, 1e-12) - self._height**2
         return math.sqrt(max(product, 0) + shift**2 / 4) - shift / 2
 
-    def _footprints(self, tilt: Tilt) -> np.ndarray:
+    def _footprints(self, tilt: Tilt) -> tuple[np.ndarray, np.ndarray]:
         either, to_ground = sorted({-self._tolerance(tilt), self._tolerance(tilt)}), self._to_ground(tilt)
         turns = np.array([(tilted(pitch, roll) @ to_ground).T for pitch in either for roll in either])
         xs, ys = self._xs - self._settings.ahead_m, self._ys - self._settings.left_m

@@ -2,13 +2,15 @@
 
 import io
 import os
+import uuid
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
 from mcap.data_stream import RecordBuilder
 from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 
+from ..errors import UnderfootError
 from ..files import cannot_write, check_space
 from ..ros.cdr import TYPES, serialised, type_hash
 from ..ros.messages import KINDS, Messages
@@ -23,12 +25,20 @@ LATCHED = (
 Entry = tuple[str, str, bytes | bytearray]  # the output's name, its type and its message
 
 
+@dataclass(frozen=True)
+class Series:
+    """What the parts of one recording share."""
+
+    serial: int
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
 def _plain_end() -> bytes:
     """Of a file with no index."""
     builder = RecordBuilder()
     DataEnd(0).write(builder)
     Footer(0, 0, 0).write(builder)
-    return builder.end() + MCAP0_MAGIC
+    return bytes(builder.end()) + MCAP0_MAGIC
 
 
 class _Pending(io.BytesIO):
@@ -41,7 +51,7 @@ class _Pending(io.BytesIO):
 
 
 class RecordingFile:
-    def __init__(self, path: Path, about: About, time_ns: int) -> None:
+    def __init__(self, path: Path, about: About, time_ns: int, *, series: Series, part: int = 0) -> None:
         self.path, self._about = path, about
         self._pending, self._end = _Pending(), _plain_end()
         self._channels: dict[str, int] = {}
@@ -50,10 +60,14 @@ class RecordingFile:
         # LZ4, since a Raspberry Pi needs a whole core for zstd on raw frames.
         self._writer = Writer(self._pending, 4 << 20, CompressionType.LZ4)
         self._writer.start("ros2", f"underfoot {about.run.version}")
-        self._writer.add_metadata(METADATA, {"run": msgspec.json.encode(about.run).decode(), "config": about.config})
+        place = {"id": series.id, "serial": str(series.serial), "part": str(part)}
+        self._writer.add_metadata(METADATA, about.metadata() | place)
         classes = serialised(Messages(about.ros, about.classes).label_info(time_ns))
         self.add(time_ns, [("label_info", KINDS["label_info"], classes)])
-        self._file = path.open("xb", buffering=0)
+        try:
+            self._file = path.open("xb", buffering=0)
+        except FileExistsError:
+            raise UnderfootError(f"{path} is taken by another run; choose another name") from None
         self.commit()
 
     @property

@@ -1,29 +1,24 @@
 """The messages of an MCAP file or a ROS 2 bag, as far as they are whole."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import msgspec
-from mcap.records import Channel, Message, Metadata, Schema
-from mcap.stream_reader import StreamReader
+from mcap.records import Channel, Message, Schema
 from rosbags.highlevel import AnyReader
 
 from ..errors import UnderfootError
 from ..files import natural_order
 from ..ros.cdr import TYPES
-from .about import FORMAT, METADATA, Run
-from .quota import parts_of
+from .about import Run, run_from
+from .parts import parts_of, warn_of_gaps
+from .records import metadata_of, records_of
 
-log = logging.getLogger(__name__)
-
-MAX_RECORD = 1 << 30
 Read = tuple[str, str, int, bytes]  # the topic, its type, when it was logged, and the message
 
 
 def files_of(path: Path) -> list[Path]:
-    if path.is_file():
+    if not path.is_dir():
         return parts_of(path)
     found = [entry for entry in path.iterdir() if entry.suffix.lower() == ".mcap"]
     return sorted(found, key=lambda entry: natural_order(Path(entry.stem + "!")))
@@ -31,50 +26,33 @@ def files_of(path: Path) -> list[Path]:
 
 def run_of(path: Path) -> Run | None:
     """None for a bag that underfoot did not write."""
-    for file in files_of(path)[:1] if path.suffix.lower() != ".db3" else ():
-        for record in _records(file):
-            if isinstance(record, Metadata) and record.name == METADATA:
-                try:
-                    if (found := msgspec.json.decode(record.metadata["run"])["format"]) != FORMAT:
-                        raise UnderfootError(
-                            f"{file}: expected recording format {FORMAT}, found {found}; upgrade underfoot"
-                        )
-                    return msgspec.json.decode(record.metadata["run"], type=Run)
-                except (msgspec.DecodeError, KeyError, TypeError):
-                    raise UnderfootError(f"{file}: its description is damaged; copy it again") from None
-            if isinstance(record, Message):
-                break
-    return None
+    files = files_of(path) if path.suffix.lower() != ".db3" else []
+    if not files or (metadata := metadata_of(files[0])) is None:
+        return None
+    run = run_from(metadata, files[0])
+    for file in files[1:] if path.is_dir() else ():  # a folder may hold several runs
+        other = metadata_of(file)
+        if other is None or msgspec.structs.replace(run_from(other, file), fps=run.fps, version=run.version) != run:
+            raise UnderfootError(
+                f"{path}: {file.name} was recorded with other settings than {files[0].name}; name one of them"
+            )
+    return run
 
 
 def recorded_messages(path: Path) -> Iterator[Read]:
-    for file in files_of(path):
+    files = files_of(path)
+    if not path.is_dir():
+        warn_of_gaps(path, files)
+    for file in files:
         schemas: dict[int, str] = {}
         channels: dict[int, tuple[str, str]] = {}
-        for record in _records(file):
+        for record in records_of(file):
             if isinstance(record, Schema):
                 schemas[record.id] = record.name
             elif isinstance(record, Channel):
                 channels[record.id] = record.topic, schemas.get(record.schema_id, "")
             elif isinstance(record, Message) and record.channel_id in channels:
                 yield *channels[record.channel_id], record.log_time, record.data
-
-
-def _records(file: Path) -> Iterator[Any]:
-    count = 0
-    with file.open("rb") as stream:
-        try:
-            for record in StreamReader(stream, validate_crcs=True, record_size_limit=MAX_RECORD).records:
-                count += 1
-                yield record
-        except Exception:  # each codec has errors of its own
-            if not count:
-                raise UnderfootError(
-                    f"{file}: expected an MCAP recording, found another format; copy it again"
-                ) from None
-            if stream.read(1):
-                raise UnderfootError(f"{file}: it is damaged near byte {stream.tell():,}; try `mcap recover`") from None
-            log.warning("%s ends early, as after a power cut; reading what is whole.", file)
 
 
 class Bag:

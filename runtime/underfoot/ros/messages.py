@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from ..classes import TerrainClass
+from ..files import texts_within
 from ..report import Report
 from ..sections import RosConfig
 from .cdr import IMAGE, TYPES, as_bytes, header, image, make, type_hash
@@ -59,10 +60,7 @@ class Messages:
     def status(self, report: Report) -> Any:
         """The values are a row of frames.jsonl, each in JSON."""
         encoder = msgspec.json.Encoder()
-        row = {
-            key: value.encode(errors="replace").decode() if isinstance(value, str) else value
-            for key, value in report.row().items()
-        }
+        row = texts_within(report.row())
         values = [make("diagnostic_msgs/KeyValue", key, encoder.encode(value).decode()) for key, value in row.items()]
         status = make("diagnostic_msgs/DiagnosticStatus", LEVELS[report.status], "underfoot", report.status, "", values)
         return make("diagnostic_msgs/DiagnosticArray", self.header(report), [status])

@@ -15,6 +15,7 @@ from typing import Any
 import zenoh
 import zenoh.ext
 
+from ..addresses import redacted, scrubbed
 from ..errors import UnderfootError
 from ..sections import RosConfig
 from .cdr import type_hash
@@ -47,7 +48,7 @@ class _Session:
     def __init__(self, settings: RosConfig) -> None:
         if beyond := [endpoint for endpoint in settings.listen if not re.fullmatch(LOOPBACK, endpoint)]:
             raise UnderfootError(
-                f"expected ros.listen to be on loopback, found {beyond[0]}; it has no authentication, "
+                f"expected ros.listen to be on loopback, found {redacted(beyond[0])}; it has no authentication, "
                 "so let a Zenoh router face the network and name that in ros.connect"
             )
         options = {
@@ -63,7 +64,7 @@ class _Session:
         try:
             self.zenoh = zenoh.open(zenoh.Config.from_json5(json.dumps(options)))
         except zenoh.ZError as error:
-            detail = re.sub(r" at /\S+", "", str(error))[:200]
+            detail = scrubbed(re.sub(r" at /\S+", "", str(error)), *settings.connect, *settings.listen)[:200]
             raise UnderfootError(
                 f"cannot start Zenoh ({detail}); check ros.connect, and that ros.listen is free"
             ) from None

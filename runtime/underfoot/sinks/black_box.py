@@ -10,11 +10,11 @@ import cv2
 import lz4.frame
 import numpy as np
 
-from ..assembly import stamped
 from ..errors import UnderfootError
+from ..files import stamped
 from ..realtime import give_way
 from ..recording.about import About
-from ..recording.file import Entry, RecordingFile
+from ..recording.file import Entry, RecordingFile, Series
 from ..recording.quota import Quota
 from ..report import Report
 from ..ros.cdr import COMPRESSED_IMAGE, make, serialised
@@ -31,6 +31,8 @@ Kept = tuple[int, int, list[Entry]]  # its time, its size, and its messages in L
 
 
 class BlackBox:
+    reads_only = True
+
     def __init__(self, path: Path, about: About, settings: RecordConfig, quota: Quota) -> None:
         self._path, self._about, self._settings, self._quota = path, about, settings, quota
         self._messages, self._clock = Messages(about.ros, about.classes), LogClock()
@@ -66,8 +68,9 @@ class BlackBox:
             return
         try:
             path = stamped(self._path.parent, self._path.stem, ".mcap")
-            self._quota.make_room(path, sum(size for _, size, _ in kept))
-            file = RecordingFile(path, self._about, kept[0][0])
+            self._quota.make_room(sum(size for _, size, _ in kept))
+            file = RecordingFile(path, self._about, kept[0][0], series=Series(self._quota.next_serial()))
+            self._quota.add(path)
             for time_ns, _, entries in kept:
                 file.add(time_ns, [(output, kind, lz4.frame.decompress(data)) for output, kind, data in entries])
                 if file.uncommitted >= COMMIT_BYTES // 4:

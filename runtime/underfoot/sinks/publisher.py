@@ -16,6 +16,7 @@ RELATCH_S = 1.0
 class Publisher:
     backlog = 2  # a planner wants the newest map, not every map
     urgent = True
+    reads_only = True
 
     def __init__(self, settings: RosConfig, classes: Sequence[TerrainClass]) -> None:
         self._settings, self._messages, self._node = settings, Messages(settings, classes), Node(settings)

@@ -9,8 +9,9 @@ from ..errors import UnderfootError
 from ..files import check_space
 from ..recording import state
 from ..recording.about import About
-from ..recording.file import Entry, RecordingFile
-from ..recording.quota import Quota, parts_of
+from ..recording.file import Entry, RecordingFile, Series
+from ..recording.parts import part_path, parts_of
+from ..recording.quota import Quota
 from ..report import Report
 from ..ros.cdr import IMAGE, image, make, serialised
 from ..ros.messages import KINDS, Messages
@@ -31,12 +32,15 @@ class LogClock:
 
 
 class Recorder:
+    reads_only = True
+
     def __init__(self, path: Path, about: About, settings: RecordConfig, quota: Quota) -> None:
         if taken := parts_of(path):
             raise UnderfootError(f"{taken[0]} exists already; choose another name, or remove it")
         self._path, self._about, self._raw, self._quota = path, about, settings.raw, quota
         self._part_bytes = min(settings.rotate_mb * 1e6, quota.bytes / 4)
         self._messages, self._clock = Messages(about.ros, about.classes), LogClock()
+        self._series = Series(quota.next_serial())
         self._file: RecordingFile | None = None
         self._parts, self._committed_at, self._sequence = 0, 0.0, -2
 
@@ -58,13 +62,18 @@ class Recorder:
     def close(self) -> None:
         file, self._file = self._file, None
         if file:
-            file.close()
-            self._quota.make_room(file.path, file.size)
+            try:
+                file.close()
+                self._quota.make_room(file.size)
+            finally:
+                self._quota.add(file.path)
 
     def _next_part(self, time_ns: int) -> RecordingFile:
-        path = self._path.with_suffix(f".{self._parts:04d}{self._path.suffix}") if self._parts else self._path
-        self._quota.make_room(path, self._part_bytes)
-        file = RecordingFile(path, self._about, time_ns)
+        while self._parts and part_path(self._path, self._parts).exists():  # somebody else's, such as day.2027.mcap
+            self._parts += 1
+        self._quota.make_room(self._part_bytes)
+        path = part_path(self._path, self._parts)
+        file = RecordingFile(path, self._about, time_ns, series=self._series, part=self._parts)
         self._parts, self._sequence = self._parts + 1, -2
         return file
 

@@ -72,7 +72,7 @@ class SinkWorker:
 
     def _write(self, report: Report) -> None:
         try:
-            self._sink.write(report)
+            self._sink.write(report if getattr(self._sink, "reads_only", False) else report.copy())
             self._errors.pop(self._name, None)
         except (UnderfootError, OSError) as error:
             if not self._forgiving:

@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from ..addresses import redacted
 from ..errors import UnderfootError
 from ..images import is_image, list_images
 from ..sections import RosConfig, SensorMode
-from .base import Frame, SensorError, Source, SourceOptions, redacted
+from .base import Frame, SensorError, Source, SourceOptions
 from .gstreamer import GStreamer, JetsonCsi
 from .picamera import PiCamera
 from .recordings import is_recording, open_recording
@@ -67,7 +68,7 @@ def open_source(
 
 def _open_files(text: str, options: SourceOptions) -> Source:
     path = Path(os.path.expanduser(text))
-    if not text or not os.path.exists(path):
+    if not text or not (os.path.exists(path) or is_recording(path)):
         raise UnderfootError(
             f"{redacted(text)}: no such file or folder; give images, a video, a camera's number, "
             f"or an address that starts with {' '.join(scheme + ':' for scheme in SCHEMES)}"

@@ -1,6 +1,6 @@
 """What a source is."""
 
-import re
+import math
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from ..report import Status
     from ..smoothing import Past
 
+# A codec's key frame brings the sensor's noise, even in a still scene. Cameras send one every few seconds.
+KEY_FRAME_S = 10.0
+
 
 class SensorError(UnderfootError):
     """The sensor cannot be opened, or was lost. Opening it again may work."""
@@ -32,7 +35,6 @@ class AsRecorded:
     step: int
     status: "Status"
     reason: str
-    pose: Pose
     past: "Past | None"  # unless that follows from the frame before
 
 
@@ -46,6 +48,7 @@ class Frame:
     position: float | None = None  # seconds into a recording
     exact: bool = True  # False if `time` leaves out a delay of unknown length
     header: tuple[int, str] | None = None  # a ROS image's stamp in ns, and its frame id
+    pose: Pose | None = None  # if the source knows it better than the vehicle does, as a recording does
     recorded: AsRecorded | None = None
 
 
@@ -55,7 +58,8 @@ class Source:
     name: str  # safe to show: it holds no password
     live = True  # frames come whether or not anyone reads them
     stills = False  # frames are unrelated, so none may influence another
-    compressed = False  # a still scene may give identical frames, so only timestamps can show a freeze
+    compressed = False  # a still scene may give identical frames, as from a video codec or a simulator
+    still_s = math.inf  # the longest that it then may, before it counts as frozen
     kind: Kind | None = None  # if the source knows more than its pixels' type and shape tell
     simulated = False
     recorded: "Run | None" = None
@@ -64,6 +68,8 @@ class Source:
     count: int | None = None
     opening_s = 3.0  # the longest that a first frame may take
     pause_s = 0.0  # the longest that a healthy sensor stops, as for a thermal camera's shutter
+    # What a source that wraps another must take over from it.
+    FACTS = ("compressed", "still_s", "kind", "simulated", "recorded", "fps", "size", "opening_s", "pause_s")
 
     def frames(self) -> Generator[Frame, None, None]:
         """Open, yield frames that the reader may keep, and close. Raise `SensorError` on losing the sensor."""
@@ -86,7 +92,4 @@ class SourceOptions:
     sensor_mode: SensorMode | None = None  # of a ribbon camera
 
 
-def redacted(text: str) -> str:
-    """Without passwords, whether in an address or as a named setting."""
-    text = re.sub(r"(:/+[^:/@\s]*:).*@", r"\1***@", text)
-    return re.sub(r"""(?i)((?:pass\w*|pwd?|token|secret|key|auth)\s*=\s*)("[^"]*"|'[^']*'|[^\s&]+)""", r"\1***", text)
+from ..addresses import redacted as redacted  # TEMP

@@ -10,6 +10,7 @@ from typing import get_args
 import numpy as np
 
 from ..errors import UnderfootError
+from ..mounting import Mounting
 from ..sections import Fault
 from .base import Frame, SensorError, Source
 from .replay import Replay
@@ -26,11 +27,14 @@ class Faulty(Source):
         self._source = source = source if source.live else Replay(source)
         self._fault, self._after_s, self._for_s = fault, after_s, for_s
         self.name = f"{source.name} with the fault {fault}"
-        self.kind, self.compressed, self.fps = source.kind, source.compressed, source.fps
-        self.size, self.opening_s, self.pause_s = source.size, source.opening_s, source.pause_s
+        for fact in Source.FACTS:
+            setattr(self, fact, getattr(source, fact))
         self._started: float | None = None
         self._last: Frame | None = None
         self._rng = np.random.default_rng(0)
+
+    def check_mounting(self, mounting: Mounting) -> None:
+        self._source.check_mounting(mounting)
 
     def faulty_for(self) -> float:
         """Seconds since the fault began; negative while the source is sound."""

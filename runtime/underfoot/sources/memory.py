@@ -18,4 +18,5 @@ class Frames(Source):
 
     def frames(self) -> Generator[Frame, None, None]:
         for number, pixels in enumerate(self.pixels):
-            yield Frame(pixels, number)
+            # A copy, since the program may refill its buffer while this frame waits or is being saved.
+            yield Frame(pixels.copy() if isinstance(pixels, np.ndarray) else pixels, number)

@@ -1,11 +1,13 @@
 """underfoot's own recordings, and the image topic of any ROS 2 bag."""
 
 import json
+import os
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..addresses import scrubbed
 from ..errors import FrameError, UnderfootError
 from ..extras import require
 from ..vehicle import Pose
@@ -18,7 +20,16 @@ SUFFIXES = (".mcap", ".db3")
 
 
 def is_recording(path: Path) -> bool:
+    if not os.path.exists(path):  # its quota may have taken the first part
+        return path.suffix.lower() == ".mcap" and bool(_parts_left(path))
     return any(entry.suffix.lower() in SUFFIXES for entry in (path.iterdir() if path.is_dir() else [path]))
+
+
+def _parts_left(first: Path) -> list[Path]:
+    require("record")
+    from ..recording.parts import parts_of
+
+    return parts_of(first)
 
 
 def open_recording(path: Path, topic: str | None) -> Source:
@@ -82,13 +93,12 @@ class Recording(Source):
                     told = row.get("pose", {})
                     pose = Pose(tuple(map(float, told["tilt"])) if "tilt" in told else None, told.get("altitude"))  # type: ignore[arg-type]
                     how = AsRecorded(
-                        row["model"],
-                        min(int(row["quality"]), 2),
-                        int(row["step"]),
-                        row["status"],
-                        row.get("reason", ""),
-                        pose,
-                        past,
+                        model=row["model"],
+                        quality=min(int(row["quality"]), 2),
+                        step=int(row["step"]),
+                        status=row["status"],
+                        reason=scrubbed(row.get("reason", "")),  # not every release kept secrets out of it
+                        past=past,
                     )
                     # A name becomes a file's, so it must not lead elsewhere, nor come again from another run.
                     number, name = int(row["frame"]), Path(row["name"]).name.lstrip(".")
@@ -98,7 +108,12 @@ class Recording(Source):
                     raise UnderfootError(f"{self.name}: expected frames to label, found only labels; record with --raw")
                 names.add(name := f"{name}-{len(names)}" if name in names else name)
                 yield replace(
-                    frame or Frame(None, 0), number=number, name=name, position=(time_ns - start) / 1e9, recorded=how
+                    frame or Frame(None, 0),
+                    number=number,
+                    name=name,
+                    position=(time_ns - start) / 1e9,
+                    pose=pose,
+                    recorded=how,
                 )
                 frame, past = None, None
 

@@ -8,6 +8,7 @@ from collections.abc import Generator
 from contextlib import closing
 from itertools import count
 
+from ..addresses import redacted
 from ..errors import FrameError, UnderfootError
 from ..extras import require
 from ..sections import TOPIC
@@ -21,7 +22,7 @@ class RosTopic(Source):
     def __init__(self, topic: str, options: SourceOptions) -> None:
         self._topic, self._settings = "/" + topic.lstrip("/"), options.ros
         if not re.match(TOPIC, self._topic):
-            raise UnderfootError(f"ros:{topic}: expected a topic's name, such as ros:/camera/image_raw")
+            raise UnderfootError(f"{redacted(f'ros:{topic}')}: expected a topic's name, such as ros:/camera/image_raw")
         require("ros")
         self.name = f"ros:{self._topic}"
         self.size, self.fps = options.size or self.size, options.fps or self.fps

@@ -5,7 +5,10 @@ from collections.abc import Generator
 
 import cv2
 
-from .base import Frame, SensorError, Source, SourceOptions, redacted
+from ..addresses import redacted
+from ..errors import UnderfootError
+from ..files import is_text
+from .base import KEY_FRAME_S, Frame, SensorError, Source, SourceOptions
 
 READ_MS = 2000
 DRIFT = 1e-3  # how much faster our clock may run than the camera's
@@ -27,11 +30,14 @@ class StreamClock:
 
 class Rtsp(Source):
     compressed = True
+    still_s = KEY_FRAME_S
     opening_s = 8.0  # a stream shows nothing until its next key frame
 
     def __init__(self, address: str, options: SourceOptions) -> None:
         self.name, self._address, self._fps = redacted(address), address, options.fps
         self.fps = options.fps or self.fps
+        if not is_text(address):
+            raise UnderfootError(f"{self.name}: expected an address in UTF-8; write other bytes as %E9 and the like")
 
     def frames(self) -> Generator[Frame, None, None]:
         # One decoding thread, since each further one holds back a frame.

@@ -18,9 +18,12 @@ class Simulated(Source):
         self.name = f"sim:{scene} (simulated)"
         self.size, self.fps = options.size or SCENES[scene].size, options.fps or self.fps
         self._scene = SCENES[scene](0, *self.size)
+        self._start: float | None = None
 
     def frames(self) -> Generator[Frame, None, None]:
-        start, number = time.monotonic(), 0
+        # The drive goes on while the camera is closed, as a real one would.
+        start = self._start = self._start or time.monotonic()
+        number = int((time.monotonic() - start) * self.fps)
         while True:
             captured = start + number / self.fps
             time.sleep(max(0, captured - time.monotonic()))

@@ -8,6 +8,7 @@ from itertools import count
 import cv2
 import numpy as np
 
+from ..files import opencv_name
 from .base import Frame, SensorError, Source, SourceOptions
 
 # OpenCV reads this once; by default a stalled read holds the device for 10 s.
@@ -21,7 +22,8 @@ class Webcam(Source):
         self.size, self.fps = options.size or self.size, options.fps or self.fps
 
     def frames(self) -> Generator[Frame, None, None]:
-        camera = cv2.VideoCapture(self._find(), cv2.CAP_V4L2)
+        with opencv_name(self._find()) as name:
+            camera = cv2.VideoCapture(name, cv2.CAP_V4L2)
         try:
             if not camera.isOpened():
                 raise SensorError(

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 
 from ..errors import FrameError, UnderfootError
+from ..files import opencv_name
 from ..frames import check_size
 from .base import Frame, Source
 
@@ -32,8 +33,8 @@ class Video(Source):
         self.count = count if count > 0 else None
 
     def _open(self) -> cv2.VideoCapture:
-        # An absolute path, so that FFmpeg takes no part of the name for a protocol.
-        video = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
+        with opencv_name(self._path) as name:
+            video = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
         if not video.isOpened():
             raise UnderfootError(
                 f"{self.name}: expected a video or an image, found a truncated file or another format; copy it again"

@@ -89,9 +89,9 @@ function drawGrid({ grid, row }) {
     pen.fillText(`${x} m`, 4, y - 4);
   }
   stroke(pen, row.ground.centre_line.map(place), "#0026a8", 4);
-  const { free_m: free, speed_limit: speed, heading_deg: heading } = row.ground;
+  const { free_m: free, heading_deg: heading } = row.ground;
   const trail = heading === null ? "no trail" : `trail ${Math.abs(heading).toFixed(0)}° ${heading < 0 ? "right" : "left"}`;
-  byId("ahead").textContent = `${free ? `Free to ${free} m at ${speed} m/s` : "Not free ahead"}; ${trail}`;
+  byId("ahead").textContent = `${row.drive.go ? `Free to ${free} m at ${row.drive.speed_limit} m/s` : "Stop"}; ${trail}`;
 }
 
 function drawTimes({ times, row }) {
@@ -125,7 +125,9 @@ async function refresh() {
   const [picture, labels] = await Promise.all([loaded(state.picture), loaded(state.labels)]);
   if (document.hidden) return;
   const skipped = Object.entries(state.skipped).map(([sink, count]) => `; ${sink} skipped ${count}`).join("");
-  showStatus(state.row.status, (state.row.reason || `frame ${state.row.frame}, ${state.row.age_ms.toFixed(0)} ms old`) + skipped);
+  const { status, reason, frame, age_ms: age, ground, drive } = state.row;
+  if (status === "ok" && ground && !drive.go) showStatus("stop", drive.reason + skipped);
+  else showStatus(status, (reason || `frame ${frame}, ${age.toFixed(0)} ms old`) + skipped);
   drawOverlay(state, picture, labels);
   drawGrid(state);
   drawTimes(state);

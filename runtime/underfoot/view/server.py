@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from ..assembly import stamped
 from ..errors import UnderfootError
+from ..files import as_text, new_stamped
 from ..for_labelling import guessed_shapes, write_for_labelling
 from ..realtime import give_way
 from ..report import Report
@@ -47,6 +47,7 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 class View:
     backlog = 2
+    reads_only = True
 
     def __init__(self, settings: ViewConfig, loop: "Loop", folder: Path) -> None:
         if settings.host not in LOOPBACK and not settings.token:
@@ -143,10 +144,11 @@ class View:
             raise web.HTTPConflict(text="There is no frame to save.")
         if time.monotonic() - self._saved_at < SAVE_S:
             raise web.HTTPTooManyRequests(text="One moment.")
-        self._saved_at, path = time.monotonic(), stamped(self._folder, "frame", ".png")
+        self._saved_at = time.monotonic()
         shapes = guessed_shapes(report.labels, self._loop.labeler.classes, report.pixels.shape[1::-1])
         try:
-            await asyncio.to_thread(write_for_labelling, path, report.pixels, report.span, shapes)
+            with new_stamped(self._folder, "frame", ".png") as path:
+                await asyncio.to_thread(write_for_labelling, path, report.pixels, report.span, shapes)
         except (UnderfootError, OSError) as error:
-            raise web.HTTPInsufficientStorage(text=f"Not saved: {error}") from None
-        return web.Response(text=f"Saved {path}")
+            raise web.HTTPInsufficientStorage(text=as_text(f"Not saved: {error}")) from None
+        return web.Response(text=as_text(f"Saved {path}"))

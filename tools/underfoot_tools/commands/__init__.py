@@ -13,6 +13,13 @@ if TYPE_CHECKING:
 PATH = click.Path(path_type=Path)
 
 
+def claim_output(path: Path, overwrite: bool) -> None:
+    """Until the running command ends, no other can write to it."""
+    from underfoot.files import claimed_file
+
+    click.get_current_context().with_resource(claimed_file(path, overwrite))
+
+
 class Number(click.FloatRange):
     """A range that, unlike click's own, refuses nan and inf."""
 

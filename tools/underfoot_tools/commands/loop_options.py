@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from underfoot import UnderfootError
+
 from . import PATH, POSITIVE, band_option, input_option, prior_option
 
 if TYPE_CHECKING:
@@ -129,4 +131,13 @@ def follow(loop: "Loop", frames: int | None) -> Iterator["Report"]:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.stop())
     total = min(filter(None, (frames, loop.source.count)), default=None)
-    return iter(tqdm(iter(loop), "Labelling", total, leave=False, unit=" frames", disable=None))
+    return iter(tqdm(loop.shared_reports(), "Labelling", total, leave=False, unit=" frames", disable=None))
+
+
+def refuse_if_cut_short(loop: "Loop") -> None:
+    if loop.cut_short:
+        of_all = f" of {loop.source.count}" if loop.source.count else ""
+        raise UnderfootError(
+            f"{loop.source.name}: stopped early, after {loop.summary.frames}{of_all} frames; "
+            "what was written is whole, but covers only those"
+        )

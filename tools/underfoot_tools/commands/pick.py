@@ -3,8 +3,6 @@ from typing import Any
 
 import click
 
-from underfoot import UnderfootError
-
 from . import PATH, band_option, input_option
 
 
@@ -28,13 +26,13 @@ def pick(
     band: int | None,
 ) -> None:
     """Choose the frames most worth labelling from a video, images or a recording, with the model's guesses."""
-    from underfoot import Labeler, Mounting, load_config
+    from underfoot import Labeler, load_config
     from underfoot.assembly import mounting_of, source_of
-    from underfoot.replaying import recorded_mounting
+    from underfoot.files import claimed_folder
+    from underfoot.replaying import mounting_over
     from underfoot_export.picking import CVAT, Picker
 
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UnderfootError(f"{folder} exists already, and may hold your corrections; choose a new folder")
+    click.get_current_context().with_resource(claimed_folder(folder))
     flags = {
         "source.address": source,
         "source.topic": topic,
@@ -45,7 +43,7 @@ def pick(
     settings = load_config(config, flags)
     frames = source_of(settings)
     frames.kind = settings.source.input or frames.kind
-    mounting = mounting_of(settings.mounting) or (recorded_mounting(frames.recorded) if frames.recorded else Mounting())
+    mounting = mounting_over(frames.recorded, mounting_of(settings))
     labeler = Labeler(settings.model.name, input=frames.kind) if settings.model.name else None
     written = Picker(frames, mounting, labeler).pick(count, folder)
     click.echo(

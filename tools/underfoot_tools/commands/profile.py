@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from . import PATH, POSITIVE, overwrite_option
-from .loop_options import config_of, follow, loop_options
+from . import PATH, POSITIVE, claim_output, overwrite_option
+from .loop_options import config_of, follow, loop_options, refuse_if_cut_short
 
 SECONDS = 10.0
 
@@ -30,7 +30,7 @@ def profile(
     """Time the real loop on SOURCE, or read a recorded run's own times. Exits with 3 if the budget fails."""
     import msgspec
 
-    from underfoot.files import check_writable, whole_file
+    from underfoot.files import texts_within, whole_file
     from underfoot.sources import is_path
 
     from ..page import write_page
@@ -40,21 +40,21 @@ def profile(
 
     printed = json_path == Path("-")
     for path in filter(None, (html, None if printed else json_path)):
-        check_writable(path, overwrite)
+        claim_output(path, overwrite)
     other = read_profile(compare) if compare else None
     if flags["source"] and not flags["model"] and is_path(flags["source"]) and recorded_file(Path(flags["source"])):
-        result = read_profile(
-            Path(flags["source"]), config_of(flags).budget.ms if flags["config"] else flags["budget_ms"]
-        )
+        result = read_profile(Path(flags["source"]), config_of(flags).said("budget").get("ms"))
     else:
         config = config_of(flags)
         loop = config.loop(frames)
         result, kept = measure(
             loop, follow(loop, frames), seconds or (SECONDS if loop.source.live and not frames else None)
         )
+        if not seconds:
+            refuse_if_cut_short(loop)
         result.shipped_p99_ms = time_shipped(kept, config.model.threads)
 
-    tables, figures = present.tables(result, other), msgspec.json.encode(result)
+    tables, figures = present.tables(result, other), msgspec.json.encode(texts_within(msgspec.to_builtins(result)))
     click.echo(figures if printed else "\n".join([*map(str, tables), present.verdict(result)]))
     if json_path and not printed:
         with whole_file(json_path) as partial:

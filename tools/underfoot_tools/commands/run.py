@@ -1,4 +1,5 @@
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -6,10 +7,11 @@ import click
 
 from underfoot import UnderfootError
 
-from .loop_options import config_of, follow, loop_options
+from .loop_options import config_of, follow, loop_options, refuse_if_cut_short
 
 if TYPE_CHECKING:
     from underfoot import Loop
+    from underfoot.config import Config
 
 RUNS = Path("underfoot-runs")
 
@@ -22,13 +24,18 @@ def run(frames: int | None, no_output: bool, **flags: Any) -> None:
 
     `underfoot cameras` gives the SOURCE of each attached camera.
     """
-    from underfoot.assembly import stamped
+    from underfoot.files import new_stamped
 
     config = config_of(flags)
-    if no_output:
-        config = config.changed({"output.folder": "", "record.file": ""})
-    elif not (config.output.folder or config.record.file or config.ros.enabled or config.view.enabled):
-        config = config.changed({"output.folder": str(stamped(RUNS))})
+    with ExitStack() as cleanup:
+        if no_output:
+            config = config.changed({"output.folder": "", "record.file": ""})
+        elif not (config.output.folder or config.record.file or config.ros.enabled or config.view.enabled):
+            config = config.changed({"output.folder": str(cleanup.enter_context(new_stamped(RUNS)))})
+        _run(config, frames)
+
+
+def _run(config: "Config", frames: int | None) -> None:
     loop = config.loop(frames)
     for address in filter(None, (getattr(sink, "address", None) for sink in loop.sinks)):
         click.echo(f"The view is at {address}" + "#TOKEN" * bool(config.view.token), err=True)
@@ -37,6 +44,7 @@ def run(frames: int | None, no_output: bool, **flags: Any) -> None:
     for _ in follow(loop, frames):
         pass
     click.echo(_summary(loop, [out for out in (config.output.folder, config.record.file) if out]))
+    refuse_if_cut_short(loop)
     if loop.summary.frames and loop.summary.unreadable == loop.summary.frames:
         raise UnderfootError(f"{loop.source.name}: none of its {loop.summary.frames} frames could be read")
 

@@ -50,9 +50,7 @@ def _frame_size(config: Config, thermal: tuple[int, int] | None) -> tuple[int, i
             or config.source.size
             or Frames.size
         )
-    if config.source.address.startswith(("picamera2:", "jetson:", "gst:")) or not (
-        mounting := mounting_of(config.mounting)
-    ):
+    if config.source.address.startswith(("picamera2:", "jetson:", "gst:")) or not (mounting := mounting_of(config)):
         return Frames.size
     x, y, width, height = mounting.crop or (0, 0, *Frames.size)
     return mounting.frame_size or (x + width, y + height)

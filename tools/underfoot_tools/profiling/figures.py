@@ -10,11 +10,13 @@ import msgspec
 import numpy as np
 
 from underfoot import UnderfootError
-from underfoot.sources.recordings import recorded_rows
+from underfoot.sources.recordings import is_recording, recorded_rows
 
 from .board import Sample
 
 TAIL = 99.9  # the percentile that must fit the budget
+LEAST_FRAMES = 10  # that were timed, for a pass
+MOST_UNLABELLED = 0.05  # of the results from the first labelled frame on; they take no time, and so show nothing
 AGE = "capture to output"
 PLOT_POINTS = 1000
 TRACE_BINS = 200
@@ -39,7 +41,7 @@ class Profile(msgspec.Struct, kw_only=True):
     source: str
     models: list[str]
     budget_ms: float
-    passed: bool
+    passed: bool = False  # as `judged` found
     frames: int
     seconds: float
     statuses: dict[str, int]
@@ -53,6 +55,28 @@ class Profile(msgspec.Struct, kw_only=True):
     samples: list[Sample] = []  # msgspec copies it
     power_mode: str = ""
     shipped_p99_ms: dict[str, float] = {}
+    waited: int = 0  # stale results before the sensor's first frame
+
+    def failures(self) -> list[str]:
+        """Why the budget is not shown to hold."""
+        unlabelled = self.statuses.get("blind", 0) + self.statuses.get("stale", 0) - self.waited
+        timed = self.frames - self.waited - unlabelled
+        found = []
+        if self.stages["total"].p99_9 > self.budget_ms:
+            found.append("that is too slow")
+        # Keeping time by stepping down is not keeping it with the model that was asked for.
+        if 100 * self.stepped_down > round(100 - TAIL, 6) * timed:
+            found.append(f"{self.stepped_down} frames were stepped down")
+        if unlabelled > MOST_UNLABELLED * (timed + unlabelled):
+            found.append(f"{unlabelled} of {timed + unlabelled} results were blind or stale")
+        if timed < LEAST_FRAMES:
+            found.append(f"a pass takes {LEAST_FRAMES} labelled frames or more, and there were {timed}")
+        return found
+
+    def judged(self, budget_ms: float | None = None) -> "Profile":
+        self.budget_ms = budget_ms or self.budget_ms
+        self.passed = not self.failures()
+        return self
 
 
 class Recorder:
@@ -63,10 +87,12 @@ class Recorder:
         self._outputs = array("d")
         self._statuses: Counter[str] = Counter()
         self._models: Counter[str] = Counter()
-        self._dropped = self._stepped_down = 0
+        self._dropped = self._stepped_down = self._waited = 0
         self._exact, self._budget_ms = True, 0.0
 
     def add(self, row: dict[str, Any]) -> None:
+        if row["status"] == "stale" and self._waited == self._statuses.total():
+            self._waited += 1
         self._statuses[row["status"]] += 1
         self._dropped += row["dropped"]
         self._budget_ms = row["budget_ms"]
@@ -97,8 +123,6 @@ class Recorder:
             source=source,
             models=list(self._models),
             budget_ms=budget_ms,
-            # Keeping time by stepping down is not keeping it with the model that was asked for.
-            passed=stages["total"].p99_9 <= budget_ms and self._stepped_down <= (1 - TAIL / 100) * len(totals),
             frames=self._statuses.total(),
             seconds=round(float(seconds[-1]), 3),
             statuses=dict(self._statuses),
@@ -111,12 +135,13 @@ class Recorder:
             .round(4)
             .tolist(),
             tail=np.c_[np.sort(totals)[-slowest], slowest / len(totals)].round(7).tolist(),
-        )
+            waited=self._waited,
+        ).judged()
 
 
 def recorded_file(path: Path) -> Path | None:
     """The log of a run, or a saved profile, if the path is or holds one."""
-    if path.suffix.lower() == ".mcap" and path.is_file() and recorded_rows(path):
+    if path.suffix.lower() == ".mcap" and is_recording(path) and recorded_rows(path):
         return path
     path = path / "frames.jsonl" if path.is_dir() else path
     return path if path.suffix.lower() in (".jsonl", ".json") and path.is_file() else None
@@ -130,13 +155,7 @@ def read_profile(path: Path, budget_ms: float | None = None) -> Profile:
     recorder, number = Recorder(), 0
     try:
         if found.suffix.lower() == ".json":
-            saved = msgspec.json.decode(found.read_text("utf-8-sig"), type=Profile)
-            if budget_ms:
-                saved.budget_ms, saved.passed = (
-                    budget_ms,
-                    saved.stages["total"].p99_9 <= budget_ms and not saved.stepped_down,
-                )
-            return saved
+            return msgspec.json.decode(found.read_text("utf-8-sig"), type=Profile).judged(budget_ms)
         if found.suffix.lower() == ".mcap":
             for row in recorded_rows(found) or ():
                 recorder.add(row)

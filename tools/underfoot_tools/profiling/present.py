@@ -15,8 +15,7 @@ _COLUMNS = ["mean", "p50", "p99", "p99.9", "worst"]
 
 def verdict(profile: Profile) -> str:
     tail = f"p99.9 is {profile.stages['total'].p99_9:.2f} ms against a budget of {profile.budget_ms:g} ms"
-    steps = f", with {profile.stepped_down} frames stepped down" if profile.stepped_down else ""
-    return f"{'PASS' if profile.passed else 'FAIL'}: {tail}{steps}"
+    return "; ".join([f"{'PASS' if profile.passed else 'FAIL'}: {tail}", *profile.failures()])
 
 
 def tables(profile: Profile, other: Profile | None) -> list[Table]:
