@@ -24,6 +24,9 @@ CPU = "CPUExecutionProvider"
 MAX_BYTES = 256 << 20
 SHIPPED = Path(__file__).parent / "models"
 
+# For a program that imported onnxruntime before underfoot could turn its telemetry off.
+onnxruntime.disable_telemetry_events()
+
 
 class ModelSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     method: str
