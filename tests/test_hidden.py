@@ -49,6 +49,14 @@ def test_hidden_ground_is_not_drivable_from_the_frame_that_hides_it(reports, sce
         assert hidden.status == "blind" and "hidden" in hidden.reason
 
 
+@pytest.mark.parametrize("cut", [440, 415, 380])
+def test_a_cut_stream_is_not_drivable_up_to_its_edge(scene, cut):
+    frame = scene[0].copy()
+    frame[cut:] = 128
+    (report,) = Loop(Frames([frame]))
+    assert not np.isin(report.labels[cut + 16 :], DRIVABLE).any()
+
+
 def test_a_class_that_only_its_cost_makes_free_is_withdrawn_too(reports, scene, rng):
     costs = dict.fromkeys(["puddle", "obstacle", "low_vegetation", "sky"], 50)
     (report,) = reports(spoilt(scene[0], "patch", rng), costs=costs)

@@ -10,7 +10,8 @@ BLOCKS = CELL // 2  # of 2x2 pixels, which average out most of a sensor's noise
 # Real ground has detail, and more of it the paler it is; dust and haze are pale and have little.
 PALE, PALEST = 170.0, 185.0
 PATCH_DETAIL, BAND_DETAIL = 1.3, 2.7  # at the pale level: of 5x3 cells, and of three whole rows
-LEAST_PATCH_DETAIL, LEAST_BAND_DETAIL = 0.3, 1.0  # at any level
+DEAD_DETAIL, LEAST_BAND_DETAIL = 0.2, 1.0  # at any level: of five cells in a row, and of three whole rows
+WASHED_OUT = 250.0  # sunlit ground is that in streaks, so it counts only by the patch
 SPECK = 25.0  # at the pale level; a pebble that stands out this much shows that its rows are in sight
 
 # Flare fades smoothly from a bright core, where sunlit ground ends at an edge.
@@ -82,6 +83,13 @@ def _window(plane: np.ndarray, row: int, column: int, down: int, across: int) ->
     return total, greatest, count  # type: ignore[return-value]
 
 
+@inlined
+def _mark(hidden: np.ndarray, top: int, bottom: int, left: int, right: int) -> None:
+    for y in range(np.uintp(max(top, 0)), np.uintp(min(bottom, hidden.shape[0]))):
+        for x in range(np.uintp(max(left, 0)), np.uintp(min(right, hidden.shape[1]))):
+            hidden[y, x] = 1
+
+
 @kernel
 def mark_featureless(looks: np.ndarray, specks: np.ndarray, hidden: np.ndarray) -> None:
     """Sets the cells that have less detail than any real ground, as behind dust or in a stream that was cut."""
@@ -95,8 +103,12 @@ def mark_featureless(looks: np.ndarray, specks: np.ndarray, hidden: np.ndarray) 
         for column in range(columns):
             level = min(levels[row, column], PALEST)
             total, _, count = _window(details, row, column, 1, 2)
-            if total < count * max(LEAST_PATCH_DETAIL, PATCH_DETAIL * (level / PALE) ** 2):
+            if total < count * PATCH_DETAIL * (level / PALE) ** 2:
                 hidden[row, column] = 1
+            total, _, count = _window(details, row, column, 0, 2)
+            if total < count * DEAD_DETAIL and levels[row, column] < WASHED_OUT:
+                # The edge of a dead area passes for detail, so the cells above and beside it go too.
+                _mark(hidden, row - 2, row + 1, column - 3, column + 4)
             paleness = (min(level, band_level) / PALE) ** 2
             if band_detail < LEAST_BAND_DETAIL or (band_detail < BAND_DETAIL * paleness and speck < SPECK * paleness):
                 hidden[row, column] = 1
@@ -127,9 +139,7 @@ def mark_flare(looks: np.ndarray, hidden: np.ndarray) -> None:
     for row in range(rows):
         for column in range(columns):
             if halo[row, column] and _window(halo, row, column, 2, 2)[0] > HALO_SHARE * 25:
-                for y in range(max(row - FLARE_REACH, 0), min(row + FLARE_REACH + 1, rows)):
-                    for x in range(max(column - FLARE_REACH, 0), min(column + FLARE_REACH + 1, columns)):
-                        hidden[y, x] = 1
+                _mark(hidden, row - FLARE_REACH, row + FLARE_REACH + 1, column - FLARE_REACH, column + FLARE_REACH + 1)
 
 
 @kernel
