@@ -76,7 +76,8 @@ def test_a_large_plain_bonnet_blinds_nothing_once_it_is_masked(reports, scene, t
     frame[290:] = 60
     cv2.imwrite(str(tmp_path / "body.png"), np.repeat(np.arange(480) >= 290, 640).reshape(480, 640) * np.uint8(255))
     assert reports(frame)[0].status == "blind"
-    assert reports(frame, mask=tmp_path / "body.png")[0].status != "blind"
+    (masked,) = reports(frame, mask=tmp_path / "body.png")
+    assert masked.status != "blind" and (masked.labels[:288] != 255).all()
 
 
 def test_the_cells_looks_match_their_twin(rng):

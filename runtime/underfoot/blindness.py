@@ -3,7 +3,7 @@
 import numpy as np
 
 from .extract.resize import resized
-from .kernels.hidden import CELL, cell_looks, mark_featureless, mark_flare, sharpest_specks
+from .kernels.hidden import CELL, cell_looks, look_past, mark_featureless, mark_flare, sharpest_specks
 from .kernels.steady import exposure
 
 HIDDEN_GRID = (16, 32)  # rows and columns of the cells that are judged
@@ -26,8 +26,8 @@ def blindness(thumbnail: np.ndarray) -> str:
     return ""
 
 
-def hidden_cells(picture: np.ndarray, lit_ground: bool) -> np.ndarray:
-    """1 where a working picture does not show what lies there.
+def hidden_cells(picture: np.ndarray, body: np.ndarray, lit_ground: bool) -> np.ndarray:
+    """1 where a working picture does not show what lies there. The vehicle's own `body` is left out.
 
     Only ground that is seen ahead in reflected light is sure to have detail. In any other picture, only what is
     perfectly even counts.
@@ -36,6 +36,7 @@ def hidden_cells(picture: np.ndarray, lit_ground: bool) -> np.ndarray:
     if green.shape != FINE:
         green = resized(green[..., None], 1, FINE[1], FINE[0])[0]
     looks = cell_looks(green)
+    look_past(body, looks)
     if not lit_ground:
         return (looks[2] == 0).view(np.uint8)
     hidden = np.zeros(HIDDEN_GRID, np.uint8)

@@ -82,9 +82,10 @@ class Stages:
         extracted = time.perf_counter()
         thumbnail = thumbnail_of(features.picture)
         lit_ground = _sees_lit_ground(labeler.spec)
-        hidden = hidden_cells(features.picture, lit_ground)
+        body = self._mounting.body(HIDDEN_GRID)
+        hidden = hidden_cells(features.picture, body, lit_ground)
         reason = blindness(thumbnail)
-        if not reason and lit_ground and mostly_hidden(hidden, self._mounting.body(HIDDEN_GRID)):
+        if not reason and lit_ground and mostly_hidden(hidden, body):
             reason = "the ground is hidden, as by dust, glare or a cut stream"
         if reason:
             self.forget()

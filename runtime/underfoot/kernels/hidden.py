@@ -58,6 +58,24 @@ def cell_looks(picture: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def look_past(body: np.ndarray, looks: np.ndarray) -> None:
+    """Gives the cells of the vehicle's body the mean looks of the rest of their row, or else of the row above."""
+    for plane in looks:
+        mean = np.float32(255)
+        for row in range(len(body)):
+            total, count = np.float32(0), 0
+            for column in range(body.shape[1]):
+                if not body[row, column]:
+                    total += plane[row, column]
+                    count += 1
+            if count:
+                mean = np.float32(total / count)
+            for column in range(body.shape[1]):
+                if body[row, column]:
+                    plane[row, column] = mean
+
+
+@kernel
 def sharpest_specks(picture: np.ndarray, rows: int) -> np.ndarray:
     """For each row of cells, as a column: the most that any one pixel bends."""
     height, width = picture.shape
