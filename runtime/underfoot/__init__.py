@@ -11,6 +11,9 @@ os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 from .errors import UnderfootError
+from .offline_cores import guard_onnxruntime
+
+guard_onnxruntime()
 
 if TYPE_CHECKING:
     from .config import load_config

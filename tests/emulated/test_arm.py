@@ -1,16 +1,38 @@
-"""What `flash` puts on a Raspberry Pi's card, installed and run under QEMU. It shows results, not speed."""
+"""What `flash` puts on a Raspberry Pi or a Jetson, installed and run under QEMU. It shows results, not speed."""
 
+import os
 import re
+import signal
+import socket
+import subprocess
+from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import pytest
-from debian import arm_python
+from debian import BUILD, arm_python
+from jetson import jetson_python, set_online
 from PIL import Image
 
 from stock_images import bare_root, make_image, root_file, tool
 from underfoot.model_file import shipped_names
-from underfoot_tools.deploy.kit import Kit
-from underfoot_tools.deploy.store import Store
+from underfoot_tools.deploy.kit import FLASHED_KIT, Kit
+from underfoot_tools.deploy.order import Order
+from underfoot_tools.deploy.profiles import System, profile
+from underfoot_tools.deploy.store import Store, manifest_of
+
+QUIET = """
+source = {address = "sim:", size = [160, 120], fps = 1}
+budget = {ms = 60000, max_age_ms = 60000}
+ros = {enabled = false}
+view = {enabled = false}
+"""
+LABEL_A_FRAME = """
+import underfoot
+labeler = underfoot.Labeler()
+import onnxruntime
+print(onnxruntime.__version__, labeler(labeler.test_card(480, 640)).labels.shape)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +56,94 @@ def test_it_is_the_boards_python_and_numpy(release, tmp_path):
 
 @pytest.mark.parametrize("model", shipped_names())
 def test_labels_agree_with_this_machines(underfoot, release, dataset, tmp_path, model):
+    assert_labels_agree(underfoot, release, dataset, tmp_path, model=model)
+
+
+def assert_labels_agree(underfoot, release, dataset, tmp_path, *, model):
     command = "run", dataset / "train/images", "--model", model, "--no-overlay", "--out"
     underfoot(*command, tmp_path / "here")
     tool(release / "underfoot", *command, tmp_path / "arm")
     here, arm = (np.array([Image.open(p) for p in sorted(tmp_path.glob(f"{n}/labels/*"))]) for n in ("here", "arm"))
     print(f"\n{model}: {(here == arm).mean():.4%} of pixels agree")
     assert here.shape == (8, 480, 640) and (here == arm).mean() >= 0.999
+
+
+@pytest.fixture(scope="module")
+def installed_jetson(underfoot, tmp_path_factory):
+    """JetPack 6's libraries, prepared as by the first boot of an AGX Orin, which has 8 of its 12 cores online."""
+    folder = tmp_path_factory.mktemp("jetson")
+    python, version = jetson_python(folder)
+    set_online(folder, range(8))
+    root = bare_root(folder / "root", "jammy")
+    (folder / "v.toml").write_text(QUIET)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("NUMBA_BOUNDSCHECK", raising=False)
+        if version != profile(System, "jammy").python:
+            patch.setattr("underfoot_tools.deploy.stock.profile", lambda *_: jammy_with(version))
+            patch.setenv("XDG_CACHE_HOME", str(BUILD / f"wheels-{version}"))
+        underfoot("flash", root, "--board", "jetson-orin", "--config", folder / "v.toml")
+        store = Store(root, str(python))
+        store.home.mkdir(parents=True)
+        release = store.stage(Kit(root / FLASHED_KIT), print)
+        store.point("current", release)
+        yield SimpleNamespace(folder=folder, python=python, store=store, release=release)
+
+
+def jammy_with(python):
+    return msgspec.structs.replace(profile(System, "jammy"), python=python)
+
+
+@pytest.fixture
+def jetson(installed_jetson):
+    set_online(installed_jetson.folder, range(8))
+    return installed_jetson
+
+
+def program(jetson, text):
+    """Of a user who has installed the package with pip."""
+    path = os.pathsep.join(str(jetson.release / part) for part in ("code", "libraries"))
+    environment = os.environ | {"PYTHONPATH": path, "NUMBA_CACHE_DIR": str(jetson.release / "code/cache")}
+    command = ["sh", "-c", 'ulimit -c 0; exec "$@"', "sh", jetson.python, "-c", text]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, cwd=jetson.folder)
+
+
+@pytest.mark.parametrize("online", [[range(8)], [range(4)], [range(4), range(8, 12)]], ids=str)
+def test_a_jetsons_onnxruntime_aborts_with_cores_offline_but_not_in_underfoot(jetson, online):
+    set_online(jetson.folder, *online)
+    assert program(jetson, "import onnxruntime").returncode == -signal.SIGABRT
+    labelled = program(jetson, LABEL_A_FRAME)
+    assert (labelled.returncode, labelled.stdout.split()) == (0, ["1.23.2", "(480,", "640)"]), labelled.stderr
+    assert "error" not in labelled.stderr.lower()
+
+
+def test_a_jetson_with_every_core_online_loads_onnxruntime_as_it_is(jetson):
+    set_online(jetson.folder, range(12))
+    said = program(jetson, "import underfoot, onnxruntime; print(onnxruntime.capi.onnxruntime_pybind11_state.__file__)")
+    assert said.stdout.startswith(str(jetson.release / "libraries")), said.stderr
+
+
+def test_a_jetsons_labels_agree_with_this_machines(underfoot, jetson, dataset, tmp_path):
+    assert_labels_agree(underfoot, jetson.release, dataset, tmp_path, model="offroad")
+
+
+def test_a_jetsons_doctor_and_update_work_in_another_power_mode(jetson, tmp_path):
+    set_online(jetson.folder, range(4))
+    said = tool(jetson.release / "underfoot", "doctor", "--config", jetson.release / "settings/vehicle.toml")
+    assert re.search(rb"on aarch64.*onnxruntime 1\.23\.2", said) and re.search(rb"ok +model", said)
+    updated = jetson.store.stage(Kit(Order(model="offroad").write(tmp_path, print)), print)
+    assert "smooth_trail" in manifest_of(updated)["classes"]
+
+
+def test_a_jetsons_service_labels_with_no_privileges(jetson, tmp_path):
+    """The unit's own command. A user namespace with no user in it has no capabilities, and can mount nothing."""
+    unit = (jetson.release / "system/etc/systemd/system/underfoot.service").read_text()
+    command = re.search(r"(?m)^ExecStart=(.*)", unit)[1].replace("/opt/underfoot/current", str(jetson.release)).split()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind(str(tmp_path / "notify"))
+        listener.settimeout(300)
+        environment = {"NOTIFY_SOCKET": str(tmp_path / "notify"), "STATE_DIRECTORY": str(tmp_path)}
+        with subprocess.Popen(["unshare", "--user", *command], env=os.environ | environment) as service:
+            try:
+                assert any(b"STATUS=ok" in listener.recv(4096) for _ in range(300))
+            finally:
+                service.kill()
