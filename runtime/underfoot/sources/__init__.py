@@ -8,7 +8,8 @@ from ..errors import UnderfootError
 from ..images import is_image, list_images
 from ..sections import RosConfig, SensorMode
 from .base import Frame, SensorError, Source, SourceOptions, redacted
-from .gstreamer import GStreamer, JetsonCsi
+from .gstreamer import GStreamer
+from .jetson import JetsonCsi
 from .picamera import PiCamera
 from .recordings import is_recording, open_recording
 from .replay import Replay

@@ -1,36 +1,28 @@
-"""Any GStreamer pipeline, and Jetson CSI cameras. OpenCV's wheels lack GStreamer, so it runs as a child."""
+"""Any GStreamer pipeline. OpenCV's wheels lack GStreamer, so it runs as a child."""
 
-import atexit
-import os
-import select
 import shlex
-import shutil
-import subprocess
-import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from itertools import count
 
 import numpy as np
 
 from ..errors import UnderfootError
 from .base import Frame, SensorError, Source, SourceOptions, redacted
+from .gst_launch import LAUNCHER, launched, require_launcher
 
-LAUNCHER = "gst-launch-1.0"
+STARTING_S = 5.0
 READ_S = 1.0
+READ_PERIODS = 4
 
 
 class GStreamer(Source):
     """A pipe carries no timestamps, so ages are lower bounds."""
 
-    opening_s = 6.0
-
     def __init__(self, pipeline: str, options: SourceOptions) -> None:
         self.name = redacted(f"gst:{pipeline}")
         self.size, self.fps = options.size or self.size, options.fps or self.fps
-        if not shutil.which(LAUNCHER):
-            raise UnderfootError(
-                f"{LAUNCHER} is not installed; run: sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-good"
-            )
+        self.opening_s = first_read_s(self.fps)
+        require_launcher()
         try:
             self._pipeline = shlex.split(pipeline)
         except ValueError as error:
@@ -39,53 +31,25 @@ class GStreamer(Source):
         self.compressed = any("dec" in word.partition("=")[0] for word in self._pipeline)
 
     def frames(self) -> Generator[Frame, None, None]:
-        width, height = self.size
-        # A pipe of its own, since camera drivers print to standard output. BGRx rows need no padding.
-        reading, writing = os.pipe()
-        caps = f"video/x-raw,format=BGRx,width={width},height={height}"
-        tail = f"! videoconvert ! videoscale ! {caps} ! fdsink sync=true fd={writing}"
-        with open(reading, "rb", 0) as pipe, tempfile.TemporaryFile() as errors:
-            with open(writing, "wb", 0):
-                child = subprocess.Popen(
-                    [LAUNCHER, "-q", *self._pipeline, *tail.split()],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=errors,
-                    pass_fds=[writing],
-                    start_new_session=True,  # Ctrl-C is ours to handle
-                )
-            atexit.register(child.kill)
-            try:
-                poller = select.poll()
-                poller.register(pipe, select.POLLIN)
-                for number in count():
-                    pixels = np.empty((height, width, 4), np.uint8)
-                    unfilled = pixels.reshape(-1).data
-                    while unfilled:
-                        if not poller.poll(1000 * (READ_S if number else self.opening_s)) or not (
-                            got := pipe.readinto(unfilled)
-                        ):
-                            errors.seek(0)
-                            detail = errors.readline(500).decode(errors="replace").strip() or "the pipeline stopped"
-                            raise SensorError(f"{self.name}: {redacted(detail)}; try the pipeline with {LAUNCHER}")
-                        unfilled = unfilled[got:]
-                    yield Frame(pixels, number)
-            finally:
-                child.kill()
-                child.wait()
-                atexit.unregister(child.kill)
+        return pipeline_frames(self, self._pipeline, remedy=f"try the pipeline with {LAUNCHER}")
 
 
-class JetsonCsi(GStreamer):
-    def __init__(self, number: str, options: SourceOptions) -> None:
-        if number and not number.isdecimal():
-            raise UnderfootError(f"jetson:{number}: expected a sensor's number; see `underfoot cameras`")
-        width, height = options.size or self.size
-        stages = (
-            f"nvarguscamerasrc sensor-id={number or 0}",
-            f"video/x-raw(memory:NVMM),framerate={round(options.fps or self.fps)}/1",
-            "nvvidconv",
-            f"video/x-raw,format=BGRx,width={width},height={height}",
-        )
-        super().__init__(" ! ".join(stages), options)
-        self.name = f"jetson:{number or 0}"
+def read_s(fps: float) -> float:
+    return max(READ_S, READ_PERIODS / fps)
+
+
+def first_read_s(fps: float) -> float:
+    return STARTING_S + read_s(fps)
+
+
+def pipeline_frames(source: Source, pipeline: Sequence[str], remedy: str) -> Generator[Frame, None, None]:
+    """What the pipeline gives, at the source's size."""
+    width, height = source.size
+    caps = f"video/x-raw,format=BGRx,width={width},height={height}"  # BGRx rows need no padding
+    with launched([*pipeline, "!", "videoconvert", "!", "videoscale", "!", caps]) as launch:
+        for number in count():
+            pixels = np.empty((height, width, 4), np.uint8)
+            wait_s = read_s(source.fps) if number else first_read_s(source.fps)
+            if not launch.fill(pixels.reshape(-1).data, wait_s):
+                raise SensorError(f"{source.name}: {redacted(launch.complaint())}; {remedy}")
+            yield Frame(pixels, number)

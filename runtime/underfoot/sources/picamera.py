@@ -1,14 +1,20 @@
 """Raspberry Pi cameras, through picamera2."""
 
+import errno
 import time
 from collections.abc import Generator
 from concurrent import futures
 from typing import Any
 
 from ..errors import UnderfootError
-from .base import Frame, SensorError, Source, SourceOptions
+from .base import Frame, SensorError, SourceOptions
+from .ribbon import Mode, RibbonCamera
 
+STARTING_S = 5.0
 READ_S = 1.0
+READ_PERIODS = 4
+FIRST_FRAME_PERIODS = 10  # at every opening, libcamera holds back 8 frames while the exposure settles
+WHOLE = 0.99  # of the sensor's area; binning may leave out a few rows
 
 
 def picamera2_class() -> Any:
@@ -25,26 +31,31 @@ def picamera2_class() -> Any:
     return Picamera2
 
 
-class PiCamera(Source):
-    opening_s = 6.0
-
+class PiCamera(RibbonCamera):
     def __init__(self, number: str, options: SourceOptions) -> None:
-        if number and not number.isdecimal():
-            raise UnderfootError(f"picamera2:{number}: expected a camera's number; see `underfoot cameras`")
-        self.name, self._number = f"picamera2:{number or 0}", int(number or 0)
-        self.size, self.fps = options.size or self.size, options.fps or self.fps
-        self._open = picamera2_class()
+        super().__init__("picamera2", number, options)
+        self._first_read_s = READ_S + FIRST_FRAME_PERIODS / self.fps
+        self.opening_s = STARTING_S + self._first_read_s
+        self._picamera2 = picamera2_class()
 
     def frames(self) -> Generator[Frame, None, None]:
         camera = None
         try:
-            camera = self._open(self._number)
-            # "RGB888" is B, G, R in memory.
-            stream = {"size": self.size, "format": "RGB888"}
-            camera.configure(camera.create_video_configuration(stream, controls={"FrameRate": self.fps}, queue=False))
+            # Each failure of the constructor leaks a file descriptor, so a missing camera must not get that far.
+            if self._number >= len(self._picamera2.global_camera_info()):
+                raise IndexError
+            camera = self._picamera2(self._number)
+            if not self._mode_is_settled:  # listing the modes reconfigures the camera, so it comes first, and once
+                self._settle_mode(_modes_of(camera))
+            camera.configure(self._configuration(camera))
             camera.start()
             yield from self._captures(camera)
         except (IndexError, RuntimeError, OSError, futures.TimeoutError) as error:
+            if isinstance(error, OSError) and error.errno == errno.EMFILE:
+                raise UnderfootError(
+                    f"{self.name}: picamera2 has used up the open files in trying a camera that is busy; "
+                    "stop the program that holds it, and start again"
+                ) from None
             detail = "no such camera" if isinstance(error, IndexError) else str(error) or "the camera stopped"
             raise SensorError(
                 f"{self.name}: {detail}; check its ribbon cable, that it is free, and `underfoot cameras`"
@@ -54,10 +65,18 @@ class PiCamera(Source):
                 camera.cancel_all_and_flush()  # a capture that timed out is still queued, and would block the stop
                 camera.close()
 
+    def _configuration(self, camera: Any) -> Any:
+        stream = {"size": self.size, "format": "RGB888"}  # which is B, G, R in memory
+        settings: dict[str, Any] = {"controls": {"FrameRate": self.fps}, "queue": False}
+        if self._mode:
+            settings["sensor"] = {"output_size": self._mode.size, "bit_depth": self._mode.bit_depth}
+        return camera.create_video_configuration(stream, **settings)
+
     def _captures(self, camera: Any) -> Generator[Frame, None, None]:
         number, previous = 0, None
+        read_s = max(READ_S, READ_PERIODS / self.fps)
         while True:
-            request = camera.capture_request(wait=READ_S)
+            request = camera.capture_request(wait=self._first_read_s if previous is None else read_s)
             try:
                 pixels, metadata = request.make_array("main"), request.get_metadata()
             finally:
@@ -68,3 +87,13 @@ class PiCamera(Source):
             previous = readout
             exposed = readout - metadata.get("ExposureTime", 0) / 2e6
             yield Frame(pixels, number, exposed if exposed <= time.monotonic() else None)
+
+
+def _modes_of(camera: Any) -> list[Mode]:
+    """A USB camera has none. `crop_limits` is the x, y, width and height of what a mode reads from the sensor."""
+    listed = [mode for mode in camera.sensor_modes if "crop_limits" in mode]
+    areas = [mode["crop_limits"][2] * mode["crop_limits"][3] for mode in listed]
+    return [
+        Mode(size=tuple(mode["size"]), fps=mode["fps"], cropped=area < WHOLE * max(areas), bit_depth=mode["bit_depth"])
+        for mode, area in zip(listed, areas, strict=True)
+    ]

@@ -13,13 +13,14 @@ _PI_INTERNALS = re.compile(r"bcm2835|pispbe|rp1-cfe|unicam|rpivid|rpi-hevc")
 @click.command()
 def cameras() -> None:
     """List the attached cameras, with the SOURCE for each."""
+    from underfoot.sources.jetson import is_csi
     from underfoot.sources.picamera import picamera2_class
     from underfoot.sources.thermal import THERMAL_CAMERAS
     from underfoot.sources.usb import video_devices
 
     devices = video_devices()
     schemes = {camera.usb_id: f"{camera.scheme}:" for camera in THERMAL_CAMERAS}
-    csi = [device for device in devices if device.name.startswith("vi-output")]
+    csi = [device for device in devices if is_csi(device)]
     internal = [device for device in devices if _PI_INTERNALS.search(device.name)]
     rows = [(f"jetson:{number}", device.name) for number, device in enumerate(csi)]
     rows += [(schemes.get(d.usb_id, "") + d.path, d.name) for d in devices if d not in csi + internal]
