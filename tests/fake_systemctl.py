@@ -30,7 +30,10 @@ def becomes_ready():
     return False
 
 
-if sys.argv[1] == "restart":
+if "reboot" in sys.argv:
+    with open(f"{ROOT}/reboots", "a") as reboots:
+        reboots.write("reboot\n")
+elif sys.argv[1] == "restart":
     guard("starting")
     if os.environ.get("FAKE_WITHOUT_SERVICE") or becomes_ready():
         guard("ready", MAINPID=str(os.getpid()))

@@ -11,13 +11,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from fakes import write_calibration
 from stock_images import CONFIG_TXT, ROOT_AT, bare_root, boot_file, make_image, root_file, tool
 from underfoot import UnderfootError
 from underfoot_tools.deploy import disks
 from underfoot_tools.deploy.installer import with_boot_lines
 from underfoot_tools.deploy.kit import Kit, file_sha256
-from underfoot_tools.deploy.prepare import system_files
 from underfoot_tools.deploy.profiles import Board, Sensor, System, profile, profiles
+from underfoot_tools.deploy.system_files import system_files
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ("mcopy", "mkfs.vfat", "debugfs", "sfdisk"))), reason="needs mtools and e2fsprogs"
@@ -43,7 +44,7 @@ def test_an_image_gets_the_kit_and_keeps_the_rest(underfoot, stock, few_wheels, 
         (tmp_path / "s.img.xz").write_bytes(lzma.compress(stock.read_bytes(), preset=0))
         stock = tmp_path / "s.img.xz"
     Image.fromarray(np.tri(480, 640, -400, bool)).save(tmp_path / 'my "body".png')
-    (tmp_path / "v.toml").write_text("# mine\n[mounting]\nmask = 'my \"body\".png'\n")
+    (tmp_path / "v.toml").write_text("# mine\n[source]\nsensor_mode = 'full'\n[mounting]\nmask = 'my \"body\".png'\n")
     before, out = file_sha256(stock), tmp_path / "odd ?name@@1.img"
     flags = (
         "--board",
@@ -60,7 +61,7 @@ def test_an_image_gets_the_kit_and_keeps_the_rest(underfoot, stock, few_wheels, 
     assert file_sha256(stock) == before
     assert {name: boot_file(out, name) for name in IMAGER} == IMAGER
     assert boot_file(out, "config.txt").startswith(CONFIG_TXT)
-    assert "[all]\ndtparam=watchdog=on\ncamera_auto_detect=0\ndtoverlay=imx477\n" in boot_file(out, "config.txt")
+    assert "[all]\ndtparam=watchdog=on\ncamera_auto_detect=0\n" in boot_file(out, "config.txt")
     tool("e2fsck", "-fn", f"{out}?offset={ROOT_AT}")
     assert b"first_boot" in root_file(out, "/etc/systemd/system/underfoot-first-boot.service")
     assert b"Mode:  0600" in tool("debugfs", "-R", "stat /var/lib/underfoot-kit.zip", f"{out}?offset={ROOT_AT}")
@@ -96,6 +97,61 @@ def test_a_jetson_takes_a_folder_or_a_gpt_image(underfoot, few_wheels, tmp_path,
 
 
 @pytest.mark.parametrize(
+    ("flags", "overlays"),
+    [
+        (["--board", "pi5"], ["imx219,cam0", "imx219"]),
+        (["--board", "pi5", "--camera-port", 0], ["imx219,cam0"]),
+        (["--board", "pi5", "--camera-port", 1], ["imx219"]),
+        (["--board", "pi4"], ["imx219"]),
+    ],
+)
+def test_a_named_camera_is_looked_for_on_each_port(underfoot, stock, few_wheels, tmp_path, flags, overlays):
+    underfoot("flash", stock, "-o", tmp_path / "out.img", "--sensor", "imx219", *flags, *few_wheels)
+    assert re.findall(r"dtoverlay=(.*)", boot_file(tmp_path / "out.img", "config.txt")) == overlays
+
+
+def test_a_calibration_of_a_wide_sensors_whole_view_is_taken(underfoot, stock, tmp_path):
+    write_calibration(tmp_path / "front.yaml", size=(640, 360))
+    (tmp_path / "v.toml").write_text("[source]\nsensor_mode = 'full'\n[mounting]\ncalibration = 'front.yaml'\n")
+    flags = "--board", "pi5", "--sensor", "imx708", "--config", tmp_path / "v.toml", "--dry-run"
+    assert "IMX708" in underfoot("flash", stock, "-o", tmp_path / "out.img", *flags)
+
+
+def test_a_file_system_too_new_for_e2fsck_is_not_called_damaged(underfoot, stock, tmp_path):
+    image = shutil.copy(stock, tmp_path / "new.img")
+    tool("debugfs", "-w", "-R", "feature FEATURE_C20", f"{image}?offset={ROOT_AT}")  # as orphan_file is to 1.46
+    refusal = underfoot.fails("flash", image, "-o", tmp_path / "out.img", "--board", "pi5")
+    assert "e2fsprogs 1.47" in refusal and "has errors" not in refusal
+
+
+@pytest.fixture
+def with_wizard(tmp_path):
+    """A Jetson's root file system, as NVIDIA's script leaves it."""
+    root = bare_root(tmp_path / "rootfs", "jammy", packages=profile(Sensor, "imx219").on["jetson"].packages)
+    (root / "etc/systemd/system/default.target").symlink_to("/lib/systemd/system/nv-oem-config.target")
+    return root
+
+
+def test_an_image_that_would_wait_for_its_wizard_is_refused_or_boots_past_it(
+    underfoot, with_wizard, few_wheels, tmp_path
+):
+    image, out = make_image(tmp_path / "sd.img", with_wizard, 64, label="gpt"), tmp_path / "out.img"
+    command = "flash", image, "-o", out, "--board", "jetson-orin", *few_wheels
+    assert "--skip-wizard" in underfoot.fails(*command)
+    assert "Done" in underfoot(*command, "--skip-wizard")
+    links = {"default.target": "multi-user.target", "multi-user.target.wants/nvresizefs.service": "nvresizefs.service"}
+    for link, target in links.items():
+        found = tool("debugfs", "-R", f"stat /etc/systemd/system/{link}", f"{out}?offset={ROOT_AT}").decode()
+        assert re.search(rf'link dest: ".*/{target}"', found)
+    assert b"nvresizefs.sh" in root_file(out, "/etc/systemd/system/nvresizefs.service")
+
+
+def test_a_folder_with_its_wizard_is_not_called_done(underfoot, with_wizard, few_wheels):
+    said = underfoot("flash", with_wizard, "--board", "jetson-orin", *few_wheels)
+    assert "l4t_create_default_user.sh" in said and "Done" not in said
+
+
+@pytest.mark.parametrize(
     ("flags", "config", "message"),
     [
         (["--sensor", "lepton"], "", "is for colour frames, found thermal"),
@@ -105,7 +161,9 @@ def test_a_jetson_takes_a_folder_or_a_gpt_image(underfoot, few_wheels, tmp_path,
         (["--sensor", "usb"], "[source]\naddress = 'picamera2:0'", "found picamera2"),
         ([], "[source]\naddress = 'drive.mp4'", "found files"),
         ([], "[source]\naddress = 'gst:v4l2src'", "needs gstreamer1.0-tools"),
-        ([], "[mounting]\ncrop = [600, 0, 64, 64]", "crop"),
+        ([], "[source]\nsensor_mode = 'full'\n[mounting]\ncrop = [600, 0, 64, 64]", "holds the crop"),
+        ([], "[mounting]\ncrop = [0, 0, 64, 64]", "source.sensor_mode"),
+        (["--camera-port", 0], "", "no port to choose"),
         ([], "[ground]\nheight_m = 1", "calibration"),
         ([], "[model]\nprovider = 'cuda'", "--wheel"),
         ([], "[model]\npriors = {lava = 0.1}", "lava"),
@@ -202,13 +260,17 @@ def test_every_profile_names_what_exists(underfoot):
 @pytest.mark.parametrize("name", profiles(Board))
 def test_systemd_finds_the_units_sound_and_hardened(name, tmp_path):
     board, firmware = profile(Board, name), Path(__file__).parents[1] / "firmware_cfg"
-    files = system_files(board, profile(Sensor, "lepton"), {"power_mode": 0 if board.power_mode_command else None})
+    files = system_files(board, profile(Sensor, "lepton"))
     files["etc/systemd/system/first.service"] = (firmware / "underfoot-first-boot.service").read_text()
+    files["etc/systemd/system/nvresizefs.service"] = (firmware / "nvresizefs.service").read_text()
     for path, text in files.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(re.sub(r"(?m)^(Exec\w+=[-+]?)/(opt|usr)\S+", r"\1/bin/true", text))
     units = sorted((tmp_path / "etc/systemd/system").glob("*.service"))
-    verified = subprocess.run(["systemd-analyze", "verify", "--recursive-errors=no", *units], capture_output=True)
+    paths = (tmp_path / "etc/systemd/system").glob("*.path")
+    verified = subprocess.run(
+        ["systemd-analyze", "verify", "--recursive-errors=no", *units, *paths], capture_output=True
+    )
     assert (verified.returncode, verified.stderr) == (0, b"")
     scored = tool("systemd-analyze", "security", "--offline=true", units[-1]).decode()
     assert float(re.search(r"exposure level for underfoot.service: ([\d.]+)", scored)[1]) <= 2.5

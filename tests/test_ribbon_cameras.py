@@ -14,7 +14,7 @@ from PIL import Image
 
 import fake_sensors
 from fakes import write_calibration
-from underfoot import Loop, Mounting, UnderfootError, open_source
+from underfoot import Loop, Mounting, UnderfootError, load_config, open_source
 from underfoot.sources import SensorError
 
 
@@ -119,6 +119,21 @@ def test_what_was_made_for_one_view_needs_its_mode_said(attach, tmp_path, scheme
     for mode in ("auto", "full"):
         assert Loop(open_source(attach(scheme), sensor_mode=mode), mounting=mounting).mounting is mounting
     assert Loop(attach(scheme), mounting=Mounting(rotation=180)).mounting.rotation == 180
+
+
+def test_a_wide_sensor_gives_a_grid_with_a_calibration_of_its_whole_view(pi, scene, tmp_path):
+    pi.model, pi.scene = "imx708", scene[0]
+    settings = {
+        "source.address": "picamera2:0",
+        "source.sensor_mode": "full",
+        "mounting.calibration": str(write_calibration(tmp_path / "c.yaml", size=(640, 360))),
+        "ground.height_m": 1.4,
+        "ground.pitch_deg": 5,
+        "budget.ms": 1e4,
+        "budget.max_age_ms": 1e4,
+    }
+    report = next(report for report in load_config(overrides=settings).loop(frames=50) if report.status == "ok")
+    assert report.labels.shape == (360, 640) and report.ground is not None
 
 
 def test_trying_a_missing_pi_camera_leaks_nothing(pi):

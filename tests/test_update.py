@@ -11,19 +11,25 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import fake_sensors
+from fakes import write_calibration
 from stock_images import CONFIG_TXT, bare_root, tool
 from underfoot import load_config
 from underfoot.model_file import load_model
 from underfoot_export.graphs.mlp import Mlp
 from underfoot_export.model_writer import serialise
 from underfoot_tools.commands import deploy_options
-from underfoot_tools.deploy.kit import Kit
+from underfoot_tools.deploy import installer
+from underfoot_tools.deploy.first_boot import first_boot
+from underfoot_tools.deploy.kit import FLASHED_KIT, Kit
 from underfoot_tools.deploy.order import Order
-from underfoot_tools.deploy.store import manifest_of
+from underfoot_tools.deploy.profiles import Sensor, profile
+from underfoot_tools.deploy.store import Store, manifest_of
 from underfoot_tools.deploy.trial import label_test_frames
 
 TESTS = Path(__file__).parent
@@ -53,6 +59,21 @@ def count(event, arguments):
 
 sys.addaudithook(count)
 Installer(Store(Path(sys.argv[1]), sys.executable), print, lambda question: True).apply(Path(sys.argv[2]))
+"""
+
+RELEASED = "0ea309d"  # the last release in which the driver chose a ribbon camera's mode
+# The command line of whichever release is on the path, for a board that is a folder, with only pip for its wheels.
+ON_THE_BOARD = """
+import os, sys
+from pathlib import Path
+from underfoot_tools.cli import main
+from underfoot_tools.commands import deploy_options
+from underfoot_tools.deploy import order
+
+deploy_options.ROOT, deploy_options.PYTHON = Path(os.environ["FAKE_ROOT"]), sys.executable
+order.pins_of = lambda *_: ["pip"]
+os.sync = lambda: None
+main()
 """
 
 
@@ -90,6 +111,7 @@ def installed(underfoot, few_wheels, tmp_path_factory):
     (board.root / "var/lib/underfoot/drive.mcap").write_text("a recording")
     fakes = {
         "systemctl": f'exec {sys.executable} -IS {TESTS}/fake_systemctl.py "$@"',
+        "nvpmodel": f'exec {sys.executable} -IS {TESTS}/fake_nvpmodel.py "$@"',
         "systemd-sysusers": "",
         "chgrp": "",
     }
@@ -232,3 +254,133 @@ def test_the_doctor_reports_and_packs_no_secret(underfoot, board, tmp_path, monk
     failures = {line.split()[1]: line for line in result.stdout.splitlines() if line.startswith("FAIL")}
     assert result.exit_code == 3 and list(failures) == ["camera", "throttling", "budget"]
     assert "cable" in failures["camera"] and "supply" in failures["throttling"] and "budget.ms" in failures["budget"]
+
+
+@pytest.fixture
+def released_code(tmp_path):
+    archive = subprocess.run(["git", "archive", RELEASED], cwd=TESTS.parent, capture_output=True)
+    if archive.returncode:
+        pytest.skip("needs the project's history")
+    (folder := tmp_path / "released").mkdir()
+    tool("tar", "-xC", folder, input=archive.stdout)
+    return [folder, folder / "runtime", folder / "export", folder / "tools"]
+
+
+def test_a_calibrated_board_keeps_its_view_through_an_update_from_the_last_release(
+    underfoot, board, released_code, few_wheels, scene, tmp_path, monkeypatch
+):
+    def old_underfoot(folders, *arguments):
+        environment = {"PYTHONPATH": os.pathsep.join(map(str, folders)), "XDG_CACHE_HOME": str(tmp_path)}
+        tool(sys.executable, "-c", ON_THE_BOARD, *arguments, env=os.environ | environment, cwd=tmp_path)
+
+    def mode_in_use():
+        next(iter(board.config.loop(frames=1)))
+        return camera.instances[-1].mode[0]
+
+    camera = type("Picamera2", (fake_sensors.Picamera2,), {"scene": scene[0], "instances": []})
+    monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=camera))
+    monkeypatch.setenv("FAKE_WITHOUT_SERVICE", "1")
+    write_calibration(tmp_path / "front.yaml")
+    config = tmp_path / "v.toml"
+    config.write_text("[mounting]\ncalibration = 'front.yaml'\n[ground]\nheight_m = 1.4\npitch_deg = 5\n")
+    order = Order(wheels=few_wheels[1])
+    order.plan_release(manifest_of(board.release))
+    kit = order.write(tmp_path, print)
+    shutil.rmtree(board.home)
+    old_underfoot(released_code, "install", "--config", config, *few_wheels)
+    old_release = board.release
+    # So that the new release need not compile its kernels again, its code is there as that of an earlier one.
+    tool("cp", "-an", board.saved / "opt/underfoot/shared", board.home)
+    tool("cp", "-a", board.saved / "opt/underfoot/releases/1", board.home / "releases/0")
+    (board.home / "previous").symlink_to("releases/0")
+
+    old_underfoot([old_release / "code"], "update", "--kit", kit)
+    assert board.release != old_release and mode_in_use() == (640, 480)
+    assert "sensor_mode" not in (old_release / "settings/vehicle.toml").read_text()  # which it could not read
+    underfoot("update", "--rollback")
+    assert board.release == old_release
+    underfoot("update", "--rollback")
+
+    underfoot("update", "--config", config)
+    assert mode_in_use() == (640, 480)
+    write_calibration(tmp_path / "front.yaml", focal=400.0)
+    assert "source.sensor_mode" in underfoot.fails("update", "--config", config)
+    config.write_text(config.read_text() + "[source]\nsensor_mode = 'full'\n")
+    underfoot("update", "--config", config)
+    assert mode_in_use() == (1640, 1232)
+
+
+def test_an_update_with_no_terminal_for_sudo_says_so_before_it_sends_anything(underfoot, board, tmp_path, monkeypatch):
+    fakes = {
+        "ssh": f'for last; do :; done; echo "$last" >> {tmp_path}/asked; exec sh -c "$last"',
+        "id": "echo 1000",
+        "sudo": "echo 'sudo: a password is required' >&2; exit 1",
+    }
+    for name, script in fakes.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    for change in (["--rollback"], ["--model", "offroad"]):
+        assert "no terminal" in underfoot.fails("update", "--host", "pi@rover", *change)
+    assert "mktemp" not in (tmp_path / "asked").read_text()
+
+
+def test_the_service_has_a_cache_and_ends_its_own_children(board):
+    unit = (board.release / "system/etc/systemd/system/underfoot.service").read_text().splitlines()
+    assert {"Environment=XDG_CACHE_HOME=/run/underfoot", "RuntimeDirectory=underfoot", "KillMode=mixed"} <= set(unit)
+
+
+@pytest.fixture
+def jetson(board, tmp_path, monkeypatch):
+    """In power mode 2, on a carrier for which Jetson-IO has no camera overlay."""
+    stock = bare_root(tmp_path / "stock", "jammy", packages=profile(Sensor, "imx219").on["jetson"].packages)
+    shutil.copytree(stock, board.root, dirs_exist_ok=True)
+    (board.root / "sys/firmware/devicetree/base/model").write_text("NVIDIA Jetson AGX Orin Developer Kit\0")
+    (board.root / "boot/firmware/config.txt").unlink()
+    (board.root / "mode").write_text("2")
+    (board.root / "reboots").touch()
+    (board.root / "jetson.toml").write_text("[source]\naddress = 'jetson:0'\n")
+    run = installer.run
+
+    def without_overlays(*command, **more):
+        if "jetson-io" in str(command[0]):
+            command = "sh", "-c", "echo 'No configuration found for Camera IMX219 Dual' >&2; exit 1"
+        return run(*command, **more)
+
+    monkeypatch.setattr(installer, "run", without_overlays)
+    monkeypatch.setattr("underfoot.sources.usb.SYSFS", tmp_path / "none")
+    monkeypatch.setenv("FAKE_WITHOUT_SERVICE", "1")
+    return board
+
+
+def findings(underfoot):
+    lines = underfoot.answering("", "doctor").stdout.splitlines()
+    return {line.split()[1]: line for line in lines}
+
+
+def test_an_installation_sets_the_power_mode_or_says_that_it_needs_a_restart(underfoot, jetson, few_wheels):
+    command = "install", "--sensor", "usb", *few_wheels, "--power-mode"
+    assert "sudo nvpmodel -m 0" in underfoot.fails(*command, 0)
+    assert jetson.release.name == "1" and (jetson.root / "mode").read_text() == "2"
+    underfoot(*command, 1)
+    assert (jetson.root / "mode").read_text() == "1"
+
+
+@pytest.mark.parametrize(("wanted", "restarts", "reached"), [(1, 0, 1), (0, 1, 0), (9, 1, 2)])
+def test_a_first_boot_sets_the_power_mode_before_it_installs(underfoot, jetson, few_wheels, wanted, restarts, reached):
+    underfoot("flash", jetson.root, "--board", "jetson-orin", "--sensor", "usb", "--power-mode", wanted, *few_wheels)
+    store = Store(jetson.root, sys.executable)
+    for _ in range(restarts):
+        first_boot(store)
+        assert jetson.release.name == "1"
+    first_boot(store)
+    assert jetson.release.name == "2" and not (jetson.root / FLASHED_KIT).exists()
+    assert (jetson.root / "reboots").read_text().count("reboot") == restarts
+    assert (jetson.root / "mode").read_text() == str(reached)
+    assert findings(underfoot)["power"].startswith("ok" if reached == wanted else "FAIL")
+
+
+def test_the_doctor_reports_an_overlay_that_was_not_set(underfoot, jetson, few_wheels):
+    assert "No configuration found" in underfoot.fails("install", "--config", jetson.root / "jetson.toml", *few_wheels)
+    finding = findings(underfoot)["overlay"]
+    assert finding.startswith("FAIL") and "No configuration found" in finding and "jetson-io.py" in finding

@@ -1,5 +1,6 @@
 """A flashed Debian image under QEMU: real systemd, a real V4L2 driver, and no network."""
 
+import base64
 import re
 import time
 from pathlib import Path
@@ -8,7 +9,10 @@ import pexpect
 import pytest
 from debian import BUILD, stock_pc
 
-MODEL = Path(__file__).parents[1] / "stored/1/cells-mlp.onnx"  # it has no opinion on whether test bars are familiar
+from underfoot_tools.deploy.profiles import Board, Sensor, profile
+from underfoot_tools.deploy.system_files import system_files
+
+MODEL = Path(__file__).parents[1] / "stored/1/cells-mlp.onnx"  # it has no opinion on whether checkers are familiar
 # An emulated CPU is some twenty times slower than a real one.
 CONFIG = "[source]\nsize = [320, 180]\nfps = 5\n[budget]\nms = 2000\nmax_age_ms = 5000\n"
 VIVID = "/sys/bus/platform/drivers/vivid"
@@ -37,6 +41,9 @@ class Machine:
         said = re.sub(r"\x1b\[[?\d;]*\w|\r", "", self._qemu.before.decode(errors="replace")).strip()
         assert status is None or int(self._qemu.match[1]) == status, said
         return said
+
+    def write(self, path, text):
+        self(f"mkdir -p {Path(path).parent} && echo {base64.b64encode(text.encode()).decode()} | base64 -d > {path}")
 
     def unit(self, name):
         return self(f"systemctl show --value -p {name} underfoot", status=None)
@@ -67,7 +74,9 @@ def test_a_first_boot_reaches_ok_though_the_power_is_cut_midway(machine):
     machine.cut_power()
     machine.power_on()
     machine.wait_for("ok", seconds=2400)
-    machine("while [ -e /var/lib/underfoot-kit.zip ]; do sleep 1; done")
+    # Its last step restarts systemd, which answers nobody meanwhile.
+    machine("until systemctl is-active underfoot-first-boot 2>&1 | grep -qx inactive; do sleep 1; done")
+    machine("test ! -e /var/lib/underfoot-kit.zip")
     assert machine("ls /sys/class/net") == "lo"
     assert machine(f"stat -c %U /proc/{machine.unit('MainPID')}") == "underfoot"
 
@@ -112,6 +121,33 @@ def test_an_update_over_ssh_and_one_that_fails(machine):
     assert "went back" in machine("underfoot update --config /etc/underfoot/new.toml", status=1)
     machine.wait_for("ok")
     assert "Release 1 is running" in machine("underfoot update --host 127.0.0.1 --rollback")
+
+
+def test_an_update_with_no_terminal_says_that_sudo_wants_a_password(machine):
+    machine("useradd -mG sudo -p '*' pi && install -Do pi ~/.ssh/authorized_keys ~pi/.ssh/authorized_keys")
+    assert "no terminal" in machine("underfoot update --host pi@127.0.0.1 --rollback < /dev/null", status=1)
+    machine.write("/etc/sudoers.d/underfoot", "pi ALL=NOPASSWD: /opt/underfoot/current/underfoot\n")
+    assert "Release 2 is running" in machine("underfoot update --host pi@127.0.0.1 --rollback < /dev/null")
+
+
+def test_a_jetsons_units_let_the_service_have_its_camera_daemon_restarted(machine):
+    """They go into /run, so the next boot is a PC's again. The camera always fails, and notes how it was started."""
+    for name, text in system_files(profile(Board, "jetson-orin"), profile(Sensor, "imx219")).items():
+        if "underfoot-camera" in name or "service.d" in name:
+            machine.write(name.replace("etc/", "/run/"), text)
+    machine.write("/run/systemd/system/nvargus-daemon.service", "[Service]\nExecStart=/bin/sleep infinity\n")
+    machine.write("/run/jetson.toml", "[source]\naddress = 'jetson:0'\n")
+    command = "/opt/underfoot/current/underfoot service --config /run/jetson.toml"
+    machine.write("/run/systemd/system/underfoot.service.d/99.conf", f"[Service]\nExecStart=\nExecStart={command}\n")
+    launcher = "#!/bin/sh\ntouch /var/tmp/scratch && id -un > $XDG_CACHE_HOME/launched\nexit 1\n"
+    machine.write("/usr/bin/gst-launch-1.0", launcher)
+    machine("chmod +x /usr/bin/gst-launch-1.0 && systemctl daemon-reload && systemctl start nvargus-daemon")
+    daemon = "systemctl show --value -p InvocationID nvargus-daemon"
+    first = machine(daemon)
+    machine("systemctl restart underfoot")
+    machine(f'while [ "$({daemon})" = {first} ]; do sleep 1; done', 120)
+    assert machine("cat /run/underfoot/launched") == "underfoot"
+    assert machine("systemctl is-active underfoot underfoot-camera.path").split() == ["active", "active"]
 
 
 def test_it_recovers_from_a_power_cut(machine):

@@ -16,9 +16,12 @@ from underfoot import UnderfootError, __version__, load_config
 from underfoot.assembly import source_of
 from underfoot.capture import LiveCapture
 from underfoot.config import Config
+from underfoot.sources.jetson import is_csi
+from underfoot.sources.usb import video_devices
 
-from .deploy.installer import SERVICE, STATE
+from .deploy.installer import OVERLAY_FAILURE, OVERLAY_REMEDY, SERVICE, STATE
 from .deploy.kit import FIRST_BOOT, FLASHED_KIT
+from .deploy.power import require_power_mode
 from .deploy.prepare import PROFILE, PROFILED_FRAMES
 from .deploy.profiles import FIRMWARE
 from .deploy.store import Store, manifest_of, run
@@ -52,7 +55,7 @@ class Doctor:
 
     def findings(self) -> Iterator[Finding]:
         checks: list[Callable[[], str]] = [self.versions, self.config, self.model, self.cache, self.service]
-        for check in [*checks, self.camera, self.throttling, self.budget, self.disk]:
+        for check in [*checks, self.overlay, self.camera, self.power, self.throttling, self.budget, self.disk]:
             try:
                 detail = check()
                 yield Finding(check.__name__, "ok" if detail else "skipped", detail)
@@ -114,6 +117,23 @@ class Doctor:
         if "not written" in state["StatusText"]:
             raise UnderfootError(f"{state['StatusText']}; `journalctl -u underfoot` has the cause")
         return f"release {self.release.name}, {state['NRestarts']} restarts; {state['StatusText']}"
+
+    def overlay(self) -> str:
+        if not self.release or not manifest_of(self.release)["overlay_command"]:
+            return ""
+        if found := [device.name for device in video_devices() if is_csi(device)]:
+            return "; ".join(found)
+        failure = self._root / OVERLAY_FAILURE
+        if failure.exists():
+            raise UnderfootError(f"Jetson-IO did not set it ({failure.read_text()}); {OVERLAY_REMEDY}")
+        raise UnderfootError(f"Linux finds no ribbon camera; check its cable and restart; {OVERLAY_REMEDY}")
+
+    def power(self) -> str:
+        wanted = manifest_of(self.release).get("power_mode") if self.release else None
+        if wanted is None:
+            return ""
+        require_power_mode(wanted)
+        return f"mode {wanted}"
 
     def camera(self) -> str:
         if not self._config or not self._config.source.address:

@@ -37,6 +37,7 @@ _SETTINGS = [
 ]
 _HARDWARE = [
     click.option("--sensor", help="A name from `underfoot boards`.  [default: by the config, or the board's usual]"),
+    click.option("--camera-port", type=click.IntRange(0, 1), help="A Pi 5's port for that sensor.  [default: either]"),
     click.option("--power-mode", type=click.IntRange(0, 99), help="A Jetson's nvpmodel mode."),
     click.option("--dry-run", is_flag=True, help="Check everything and show the plan, but change nothing."),
 ]

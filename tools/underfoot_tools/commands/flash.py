@@ -12,9 +12,17 @@ from .deploy_options import agreed, deploy_options, order_of, say, show
 @click.option("--board", required=True, help="A name from `underfoot boards`, such as pi5.")
 @click.option("-o", "--output", type=PATH, help="For an image: the new .img file, or the card to erase.")
 @overwrite_option
+@click.option("--skip-wizard", is_flag=True, help="Boot a Jetson past NVIDIA's set-up wizard, which makes its user.")
 @deploy_options(hardware=True)
 def flash(
-    stock: Path, board: str, output: Path | None, overwrite: bool, dry_run: bool, yes: bool, **flags: Any
+    stock: Path,
+    board: str,
+    output: Path | None,
+    overwrite: bool,
+    skip_wizard: bool,
+    dry_run: bool,
+    yes: bool,
+    **flags: Any,
 ) -> None:
     """Make a stock system label at power-on.
 
@@ -25,7 +33,9 @@ def flash(
     from ..deploy.profiles import Board, profile
 
     order = order_of(flags)
-    with Flashing(stock, output, profile(Board, board), order, overwrite, say) as flashing:
+    with Flashing(
+        stock, output, board=profile(Board, board), order=order, overwrite=overwrite, skips_wizard=skip_wizard, say=say
+    ) as flashing:
         show(order, "Board", "Sensor", "Model")
         say(f"{'Plan':8}{flashing.action}")
         if dry_run:
@@ -34,4 +44,7 @@ def flash(
             raise click.Abort
         flashing.write()
     show(order, "View")
+    if flashing.leaves_wizard:
+        say("One step is left: run tools/l4t_create_default_user.sh, or the board waits for NVIDIA's set-up wizard.")
+        return
     say("Done. The first boot installs it in a few minutes, with no network; `sudo underfoot doctor` then checks it.")

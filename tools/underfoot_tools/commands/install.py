@@ -13,6 +13,7 @@ from .deploy_options import agreed, deploy_options, installer, order_of, say, sh
 @click.option("--undo", is_flag=True, help="Remove the service and its releases. Settings and recordings stay.")
 def install(board: str | None, undo: bool, dry_run: bool, yes: bool, **flags: Any) -> None:
     """Make this running board label at power-on."""
+    from ..deploy.power import set_power_mode
     from ..deploy.profiles import Board, profile
     from ..deploy.stock import FolderRoot, Stock, running_board
 
@@ -32,6 +33,8 @@ def install(board: str | None, undo: bool, dry_run: bool, yes: bool, **flags: An
     if dry_run:
         return
     board_installer = installer(yes)
+    if order.power_mode is not None:
+        set_power_mode(order.power_mode)
     with TemporaryDirectory(dir="/var/tmp") as scratch:
         board_installer.set_up_board(board_installer.apply(order.write(Path(scratch), say)))
     show(order, "View")

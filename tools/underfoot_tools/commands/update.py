@@ -33,6 +33,8 @@ def update(host: str | None, release: str | None, rollback: bool, kit: Path | No
     if flags["own_wheels"] and not release:
         raise click.UsageError("--wheel needs --release.")
     remote, passed_on = Remote(host) if host else None, ["--yes"] * yes
+    if remote:
+        remote.check_rights()
     if rollback:
         if remote:
             raise click.exceptions.Exit(remote.update("--rollback", *passed_on))

@@ -8,18 +8,27 @@ from pathlib import Path
 from underfoot import UnderfootError
 
 from .installer import Installer
-from .kit import FLASHED_KIT
+from .kit import FLASHED_KIT, Kit
+from .power import RESTARTED, restarts_for_power_mode
 from .store import Store, run
 
-try:
-    kit = Path("/", FLASHED_KIT)
-    installer = Installer(Store(Path("/")), partial(print, flush=True), confirm=lambda question: True)
+say = partial(print, flush=True)
+
+
+def first_boot(store: Store) -> None:
+    kit = store.root / FLASHED_KIT
+    # Before installing, so that the model is timed in the mode that it will run in.
+    if _restarts_for(Kit(kit).manifest.get("power_mode"), store.root):
+        run("systemctl", "--no-block", "reboot")
+        return
+    installer = Installer(store, say, confirm=lambda question: True)
     release = installer.apply(kit)
     try:
         restart = installer.set_up_board(release)
-    except UnderfootError as error:  # installing again would not mend it, and would restart the service each minute
-        print(f"The camera's overlay is not set: {error}")
+    except UnderfootError as error:  # installing again would not mend it; `doctor` reports it
+        say(str(error))
         restart = False
+    (store.root / RESTARTED).unlink(missing_ok=True)
     kit.unlink()
     os.sync()
     if restart:
@@ -27,5 +36,18 @@ try:
     else:  # what the next boot would start by itself
         run("systemctl", "--no-block", "start", "multi-user.target")
         run("systemctl", "daemon-reexec")
-except UnderfootError as error:
-    sys.exit(str(error))
+
+
+def _restarts_for(power_mode: int | None, root: Path) -> bool:
+    try:
+        return power_mode is not None and restarts_for_power_mode(root, power_mode)
+    except UnderfootError as error:  # labels in another mode are better than none; `doctor` reports it
+        say(str(error))
+        return False
+
+
+if __name__ == "__main__":
+    try:
+        first_boot(Store(Path("/")))
+    except UnderfootError as error:
+        sys.exit(str(error))

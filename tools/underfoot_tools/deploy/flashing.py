@@ -11,10 +11,11 @@ from underfoot.files import check_writable
 
 from . import disks
 from .image import Image
-from .kit import FIRST_BOOT, FLASHED_KIT, UNITS, WANTED
+from .kit import FIRST_BOOT, FLASHED_KIT
 from .order import Order
-from .profiles import FIRMWARE, Board
-from .stock import FolderRoot, Root, Stock
+from .profiles import Board
+from .stock import FolderRoot, Root, Stock, add_unit
+from .wizard import awaits_wizard, skip_wizard
 
 SPARE_BYTES = 30 << 20
 
@@ -23,7 +24,15 @@ class Flashing(ExitStack):
     """Making one checks everything and changes nothing. `stock` is a file, or a card or folder to add to in place."""
 
     def __init__(
-        self, stock: Path, output: Path | None, board: Board, order: Order, overwrite: bool, say: Callable[[str], None]
+        self,
+        stock: Path,
+        output: Path | None,
+        *,
+        board: Board,
+        order: Order,
+        overwrite: bool,
+        skips_wizard: bool,
+        say: Callable[[str], None],
     ) -> None:
         super().__init__()
         self._stock, self._output, self._order, self._say = stock, output, order, say
@@ -35,7 +44,14 @@ class Flashing(ExitStack):
         self._scratch = Path(self.enter_context(TemporaryDirectory(prefix=".underfoot-", dir=near)))
         try:
             self._copy, self._root = self._scratch / "image", self._open(stock)
-            self._boot_lines = board.boot_config + order.plan_installation(board, Stock(self._root)).boot_config
+            self._boot_lines = order.plan_installation(board, Stock(self._root))
+            self._skips_wizard = skips_wizard and awaits_wizard(self._root)
+            self.leaves_wizard = not skips_wizard and awaits_wizard(self._root)
+            if self.leaves_wizard and isinstance(self._root, Image):  # NVIDIA's own tool can still do it for a folder
+                raise UnderfootError(
+                    f"{stock}: it would wait for NVIDIA's set-up wizard, and not label; boot it once, answer the "
+                    "wizard and flash that card, or pass --skip-wizard for a board with no user to log in as"
+                )
             if isinstance(self._root, Image):
                 if self._boot_lines:
                     self._root.boot_partition()
@@ -64,10 +80,10 @@ class Flashing(ExitStack):
             disks.copy_image(self._stock, self._copy)
             self._root = Image(self._copy, str(self._stock), self._scratch)
         self._say(f"Adding {kit.stat().st_size / 1e6:.0f} MB, and reading it back.")
-        (unit := self._scratch / FIRST_BOOT).write_text((FIRMWARE / FIRST_BOOT).read_text())
         self._root.put(kit, FLASHED_KIT, 0o600)
-        self._root.put(unit, f"{UNITS}/{FIRST_BOOT}", 0o644)
-        self._root.link(f"{WANTED}/{FIRST_BOOT}", f"/{UNITS}/{FIRST_BOOT}")
+        add_unit(self._root, FIRST_BOOT, self._scratch)
+        if self._skips_wizard:
+            skip_wizard(self._root, self._scratch)
         if isinstance(self._root, Image):
             if self._boot_lines:
                 self._root.add_boot_lines(self._boot_lines)

@@ -1,6 +1,7 @@
 """The file systems inside a disk image or on a card, edited without mounting them, and so without root."""
 
 import os
+import re
 import shutil
 import struct
 import tempfile
@@ -63,6 +64,11 @@ class Image:
     def read(self, path: str) -> str:
         return self._run("debugfs", "-R", f"cat /{path}", self._root)
 
+    def link_target(self, path: str) -> str:
+        """Only of a link of under 60 bytes, which ext4 keeps in its inode."""
+        found = re.search(r'Fast link dest: "(.*)"', self._run("debugfs", "-R", f"stat /{path}", self._root))
+        return found[1] if found else ""
+
     def free_bytes(self) -> int:
         free, _, _, shift = struct.unpack("<4I", self._bytes(self._root_at + 1036, 16))
         return int(free * 1024 << shift)
@@ -89,6 +95,11 @@ class Image:
                 raise UnderfootError("it was not shut down cleanly")
             self._run("e2fsck", "-fn", self._root)
         except UnderfootError as error:
+            if "newer version of e2fsck" in str(error):
+                raise UnderfootError(
+                    f"{self.name}: its file system has features that this computer's e2fsprogs does not know; "
+                    "install e2fsprogs 1.47 or later, as Debian 12 and Ubuntu 24.04 have, or use an older image"
+                ) from None
             raise UnderfootError(
                 f"{self.name}: its root file system has errors ({error}); repair it with e2fsck, or write it again"
             ) from None
@@ -123,5 +134,5 @@ class Image:
             return disk.read(count)
 
     def _run(self, tool: str, *arguments: str, **more: object) -> str:
-        environment = os.environ | {"MTOOLS_SKIP_CHECK": "1"}
+        environment = os.environ | {"MTOOLS_SKIP_CHECK": "1", "LANGUAGE": "C"}  # we read their messages
         return run(_tool(tool), *arguments, cwd=self._scratch, env=environment, timeout=1800, **more)

@@ -16,6 +16,11 @@ from .store import HOME, Store, manifest_of, relink, run
 SERVICE = "underfoot.service"
 STATE = "var/lib/underfoot"
 BOOT_CONFIG = "boot/firmware/config.txt"
+OVERLAY_FAILURE = f"{HOME}/overlay-failure.txt"
+OVERLAY_REMEDY = (
+    "only the Orin Nano and NX developer kit's carrier has that overlay, so choose yours with "
+    "`sudo /opt/nvidia/jetson-io/jetson-io.py`, or install the camera maker's driver"
+)
 LINKED_FOLDERS = ("etc", "usr/local/bin")
 STARTING_S = 700  # the unit's own limit comes first
 
@@ -49,8 +54,16 @@ class Installer:
     def set_up_board(self, release: Path) -> bool:
         """The camera's overlay and the watchdog. True if the board must restart for them."""
         manifest, path = manifest_of(release), self._root / BOOT_CONFIG
+        failure = self._root / OVERLAY_FAILURE
+        failure.unlink(missing_ok=True)
         if manifest["overlay_command"]:
-            run(*manifest["overlay_command"], timeout=300)
+            try:
+                run(*manifest["overlay_command"], timeout=300)
+            except UnderfootError as error:
+                failure.write_text(str(error))
+                raise UnderfootError(
+                    f"Jetson-IO did not set the camera's overlay ({error}); {OVERLAY_REMEDY}"
+                ) from None
         return (path.exists() and self._edit_boot_config(manifest["boot_config"])) or bool(manifest["overlay_command"])
 
     def remove(self) -> Path | None:

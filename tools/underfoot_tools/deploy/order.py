@@ -14,7 +14,7 @@ from underfoot.model_file import load_model
 from underfoot.sources.base import redacted
 
 from .kit import Manifest, short_digest, write_kit
-from .profiles import Attachment, Board, System, choose_sensor, profile
+from .profiles import Board, System, boot_lines, choose_sensor, profile
 from .release import code_files, pins_of, wheel_files
 from .settings import pack_config, packed, place_outputs, read_document
 from .stock import Stock
@@ -28,6 +28,7 @@ class Order:
     sensor: str | None = None
     view: bool = False
     power_mode: int | None = None
+    camera_port: int | None = None
     own_wheels: tuple[Path, ...] = ()
     wheels: Path | None = None  # a folder to take the pinned wheels from
     release: Path | None = None  # a wheel; by default, the running copy
@@ -35,13 +36,17 @@ class Order:
     _manifest: Manifest = field(default_factory=lambda: {"set": {}})
     _target: tuple[Board, System] | None = None
 
-    def plan_installation(self, board: Board, stock: Stock) -> Attachment:
-        """Refuses what would not work together on that board."""
+    def plan_installation(self, board: Board, stock: Stock) -> tuple[str, ...]:
+        """Refuses what would not work together on that board. Gives its lines for config.txt."""
         system, config = stock.system_for(board), self._config()
         sensor, attachment = choose_sensor(board, self.sensor, config.source.address)
         stock.require(attachment.packages, f"the sensor {sensor.name}")
-        if self.power_mode is not None and not board.power_mode_command:
+        if self.power_mode is not None and not board.has_power_modes:
             raise UnderfootError(f"the board {board.name} has no power modes; leave out --power-mode")
+        if self.camera_port is not None and not (attachment.overlay and len(board.camera_ports) > 1):
+            raise UnderfootError(
+                f"the sensor {sensor.name} on the board {board.name} has no port to choose; leave out --camera-port"
+            )
         if config.model.provider.lower() != "cpu" and not self.own_wheels:
             raise UnderfootError(
                 f"the stock onnxruntime has no provider {config.model.provider}; "
@@ -51,11 +56,11 @@ class Order:
         model = _check_fit(config, address, sensor.input)
         self._target = board, system
         self._manifest |= {"board": board.name, "sensor": sensor.name, "system": system.name}
-        self._manifest |= {"power_mode": self.power_mode}
+        self._manifest |= {"power_mode": self.power_mode, "camera_port": self.camera_port}
         self._manifest["set"]["source.address"] = address
         self.facts |= {"Board": f"{board.about}, with {system.about} (Python {system.python})", "Model": model}
         self.facts["Sensor"] = f"{sensor.about}, at {redacted(address)}"
-        return attachment
+        return boot_lines(board, attachment, self.camera_port)
 
     def plan_release(self, running: Manifest) -> None:
         """A new release for a board that has one."""

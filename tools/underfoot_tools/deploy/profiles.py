@@ -27,7 +27,9 @@ class Board(_Profile, frozen=True, kw_only=True):
     boot_config: tuple[str, ...] = ()  # lines for config.txt
     watchdog_s: int = 0
     governor: str = ""
-    power_mode_command: str = ""
+    has_power_modes: bool = False  # which nvpmodel sets
+    camera_ports: tuple[str, ...] = ("",)  # what each adds to a camera's line in config.txt
+    camera_daemon: str = ""  # a unit to restart when the camera keeps failing
     device_rules: tuple[str, ...] = ()
     service: tuple[str, ...] = ()  # lines that amend the unit
 
@@ -37,6 +39,7 @@ class Attachment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     needs_address: bool = False  # `address` is only the scheme
     packages: tuple[str, ...] = ()  # that the stock system must hold
     boot_config: tuple[str, ...] = ()
+    overlay: str = ""  # for config.txt, once for each port
     overlay_command: tuple[str, ...] = ()
 
 
@@ -71,6 +74,13 @@ def profile(kind: type[Profile], name: str) -> Profile:
     if name.lower() not in known:
         raise UnderfootError(f"expected the {kind.__name__.lower()} to be one of {', '.join(known)}, found {name!r}")
     return known[name.lower()]
+
+
+def boot_lines(board: Board, attachment: Attachment, camera_port: int | None) -> tuple[str, ...]:
+    """For config.txt. Unless a port is named, the camera is looked for on each."""
+    ports = board.camera_ports if camera_port is None else [board.camera_ports[camera_port]]
+    overlays = [f"dtoverlay={attachment.overlay}{port}" for port in ports if attachment.overlay]
+    return (*board.boot_config, *attachment.boot_config, *overlays)
 
 
 def scheme_of(address: str) -> str:

@@ -11,6 +11,7 @@ from underfoot import UnderfootError
 from .kit import MANIFEST, Manifest
 from .store import HOME, run
 
+LAUNCHER = f"/{HOME}/current/underfoot"
 OPTIONS = ("-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=6")
 
 
@@ -22,6 +23,17 @@ class Remote:
         manifest: Manifest = json.loads(self._ask(f"cat /{HOME}/current/{MANIFEST}"))
         return manifest
 
+    def check_rights(self) -> None:
+        """With no terminal here, nobody can answer sudo there."""
+        if sys.stdin.isatty():
+            return
+        answer = self._ask(f'[ "$(id -u)" = 0 ] || sudo -n {LAUNCHER} update --help >/dev/null || echo refused')
+        if "refused" in answer.split():
+            raise UnderfootError(
+                f"{self._host}: sudo wants a password, and there is no terminal to type it in; run this in one, "
+                f"or let that user run `sudo {LAUNCHER}` without a password"
+            )
+
     def apply(self, kit: Path, *flags: str) -> int:
         with kit.open("rb") as stream:
             sent = self._ask('kit=$(mktemp -p /var/tmp) && cat > "$kit" && echo "$kit"', stdin=stream).split()[-1]
@@ -29,7 +41,7 @@ class Remote:
 
     def update(self, *arguments: str, then: str = "") -> int:
         """With a terminal, so that sudo and the updater can ask their questions. Gives the exit status."""
-        command = shlex.join([f"/{HOME}/current/underfoot", "update", *arguments])
+        command = shlex.join([LAUNCHER, "update", *arguments])
         script = f'trap "" HUP; $([ "$(id -u)" = 0 ] || echo sudo) {command}; status=$?; {then} exit $status'
         terminal = ["-t"] if sys.stdin.isatty() else []
         return subprocess.run(["ssh", *OPTIONS, *terminal, "--", self._host, f"sh -c {shlex.quote(script)}"]).returncode

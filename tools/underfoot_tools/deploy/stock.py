@@ -11,7 +11,8 @@ from typing import Protocol
 from underfoot import UnderfootError
 from underfoot.files import whole_file
 
-from .profiles import Board, System, profile, profiles
+from .kit import UNITS, WANTED
+from .profiles import FIRMWARE, Board, System, profile, profiles
 from .store import relink
 
 
@@ -23,6 +24,9 @@ class Root(Protocol):
     def read(self, path: str) -> str:
         """Empty if there is no such file."""
 
+    def link_target(self, path: str) -> str:
+        """Empty if there is no such link."""
+
     def free_bytes(self) -> int: ...
 
     def put(self, source: Path, path: str, mode: int) -> None:
@@ -31,12 +35,23 @@ class Root(Protocol):
     def link(self, path: str, target: str) -> None: ...
 
 
+def add_unit(root: Root, name: str, scratch: Path) -> None:
+    """One of firmware_cfg's, to start at the next boot."""
+    (scratch / name).write_text((FIRMWARE / name).read_text())
+    root.put(scratch / name, f"{UNITS}/{name}", 0o644)
+    root.link(f"{WANTED}/{name}", f"/{UNITS}/{name}")
+
+
 class FolderRoot:
     def __init__(self, folder: Path) -> None:
         self.name, self._folder = str(folder), folder
 
     def read(self, path: str) -> str:
         return (self._folder / path).read_text(errors="replace") if (self._folder / path).is_file() else ""
+
+    def link_target(self, path: str) -> str:
+        link = self._folder / path
+        return str(link.readlink()) if link.is_symlink() else ""
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self._folder).free

@@ -13,6 +13,7 @@ from underfoot.config import Config
 from underfoot.frames import Kind
 from underfoot.intake import Intake
 from underfoot.sources.memory import Frames
+from underfoot.sources.ribbon import is_ribbon, require_sensor_mode
 from underfoot.sources.thermal import THERMAL_CAMERAS
 
 from ..profiling.figures import Recorder
@@ -29,6 +30,8 @@ def label_test_frames(config: Config, count: int, kind: Kind | None = None) -> t
     source.size = _frame_size(config, thermal.picture_size if thermal else None)
     # Pinning to the service's core, at its priority, would take that core from it.
     loop = bare_loop(replace(config, budget=replace(config.budget, cpus=(), priority=None)), source)
+    if is_ribbon(config.source.address):
+        require_sensor_mode(config.source.address, config.source.sensor_mode, loop.mounting)
     spec = loop.labeler.spec
     if kind and not config.source.input:
         Intake(spec.input, spec.mapping, kind, loop.labeler.model.name)
@@ -50,10 +53,12 @@ def _frame_size(config: Config, thermal: tuple[int, int] | None) -> tuple[int, i
             or config.source.size
             or Frames.size
         )
-    if config.source.address.startswith(("picamera2:", "jetson:", "gst:")) or not (
-        mounting := mounting_of(config.mounting)
-    ):
+    mounting = mounting_of(config.mounting)
+    ribbon = is_ribbon(config.source.address)
+    if not mounting or config.source.address.startswith("gst:") or (ribbon and config.source.sensor_mode == "auto"):
         return Frames.size
+    if ribbon:  # the height follows the sensor's shape
+        return Frames.size[0], (mounting.frame_size or Frames.size)[1]
     x, y, width, height = mounting.crop or (0, 0, *Frames.size)
     return mounting.frame_size or (x + width, y + height)
 

@@ -1,0 +1,76 @@
+"""The units and rules that a release adds to its board's system."""
+
+from underfoot.sources.jetson import RESTART_REQUEST
+
+from .kit import UNITS
+from .profiles import FIRMWARE, Board, Sensor
+
+RESTART_FILE = "/run/underfoot/restart-camera"
+
+
+def system_files(board: Board, sensor: Sensor) -> dict[str, str]:
+    """By their paths from the root. Nothing in them is the user's text."""
+    files = {
+        f"{UNITS}/underfoot.service": (FIRMWARE / "underfoot.service").read_text().splitlines(),
+        "etc/sysusers.d/underfoot.conf": ['u underfoot - "underfoot terrain labelling"'],
+    }
+    if rules := _device_rules(board, sensor):
+        files["etc/udev/rules.d/70-underfoot.rules"] = rules
+    if board.governor:
+        files[f"{UNITS}/underfoot-cpu.service"] = _governor_unit(board.governor)
+    if board.service:
+        files[f"{UNITS}/underfoot.service.d/10-underfoot-board.conf"] = ["[Service]", *board.service]
+    if board.watchdog_s:
+        files["etc/systemd/system.conf.d/underfoot.conf"] = ["[Manager]", f"RuntimeWatchdogSec={board.watchdog_s}"]
+    if board.camera_daemon:
+        files |= _camera_units(board.camera_daemon)
+    return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
+
+
+def _device_rules(board: Board, sensor: Sensor) -> list[str]:
+    rules = list(board.device_rules)
+    if sensor.usb_id:  # a camera that USB has put to sleep may not wake
+        vendor, product = sensor.usb_id.split(":")
+        matches = f'ACTION=="add", SUBSYSTEM=="usb", ATTR{{idVendor}}=="{vendor}", ATTR{{idProduct}}=="{product}"'
+        rules.append(f'{matches}, ATTR{{power/control}}="on"')
+    return rules
+
+
+def _governor_unit(governor: str) -> list[str]:
+    return [
+        "[Unit]",
+        "Description=CPU settings for underfoot",
+        "After=raspi-config.service nvpmodel.service",  # they set a governor of their own
+        "[Service]",
+        "Type=oneshot",
+        f"ExecStart=-/bin/sh -c 'echo {governor} | tee /sys/devices/system/cpu/cpufreq/policy*/scaling_governor'",
+    ]
+
+
+def _camera_units(daemon: str) -> dict[str, list[str]]:
+    """With these, the service can have the daemon restarted by making one file, and gains no other right."""
+    return {
+        f"{UNITS}/underfoot.service.d/20-underfoot-camera.conf": [
+            "[Unit]",
+            "Wants=underfoot-camera.path",
+            f"After={daemon}",
+            "[Service]",
+            f"Environment={RESTART_REQUEST}={RESTART_FILE}",
+        ],
+        f"{UNITS}/underfoot-camera.path": [
+            "[Unit]",
+            "Description=Wait for underfoot to find its camera wedged",
+            "StopWhenUnneeded=yes",
+            "[Path]",
+            f"PathExists={RESTART_FILE}",
+        ],
+        f"{UNITS}/underfoot-camera.service": [
+            "[Unit]",
+            "Description=Restart the camera's daemon for underfoot",
+            f"ConditionPathExists={RESTART_FILE}",  # a release's services all start at boot
+            "[Service]",
+            "Type=oneshot",
+            f"ExecStart=/bin/rm -f {RESTART_FILE}",
+            f"ExecStart=/bin/systemctl restart {daemon}",
+        ],
+    }
