@@ -139,14 +139,14 @@ def test_a_jetsons_units_let_the_service_have_its_camera_daemon_restarted(machin
     machine.write("/run/jetson.toml", "[source]\naddress = 'jetson:0'\n")
     command = "/opt/underfoot/current/underfoot service --config /run/jetson.toml"
     machine.write("/run/systemd/system/underfoot.service.d/99.conf", f"[Service]\nExecStart=\nExecStart={command}\n")
-    launcher = "#!/bin/sh\ntouch /var/tmp/scratch && id -un > $XDG_CACHE_HOME/launched\nexit 1\n"
+    launcher = "#!/bin/sh\ntouch /var/tmp/scratch && id -un >> $XDG_CACHE_HOME/launched\nexit 1\n"
     machine.write("/usr/bin/gst-launch-1.0", launcher)
     machine("chmod +x /usr/bin/gst-launch-1.0 && systemctl daemon-reload && systemctl start nvargus-daemon")
     daemon = "systemctl show --value -p InvocationID nvargus-daemon"
     first = machine(daemon)
     machine("systemctl restart underfoot")
     machine(f'while [ "$({daemon})" = {first} ]; do sleep 1; done', 120)
-    assert machine("cat /run/underfoot/launched") == "underfoot"
+    assert machine("head -1 /run/underfoot/launched") == "underfoot"
     assert machine("systemctl is-active underfoot underfoot-camera.path").split() == ["active", "active"]
 
 
