@@ -104,3 +104,10 @@ def test_a_parked_stream_and_a_parked_simulator_are_never_frozen(small, rng):
     key, refined = noisy(small, rng), noisy(small, rng)
     assert never_frozen(Playing(lambda number: refined if number % 5 else key, compressed=True))
     assert never_frozen(Playing(lambda _: small, compressed=True, stamp=lambda number: number * 10**8))
+
+
+@pytest.mark.skipif(not shutil.which("gst-launch-1.0"), reason="needs GStreamer")
+def test_a_slow_pipeline_is_not_silent_between_its_frames():
+    source = open_source("gst:videotestsrc is-live=true pattern=snow ! video/x-raw,framerate=6/1", size=(64, 48))
+    reports = list(Loop(source, frames=30, max_age_ms=1e4))
+    assert sum(report.pixels is None for report in reports[-8:]) <= 1

@@ -11,6 +11,9 @@ os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 from .errors import UnderfootError
+from .offline_cores import guard_onnxruntime
+
+guard_onnxruntime()
 
 if TYPE_CHECKING:
     from .config import load_config
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
     from .report import Report, Status
     from .sources import open_source
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Labeler", "Loop", "Mounting", "Report", "Result", "Status", "UnderfootError", "load_config", "open_source"]
 
 _MODULES = {

@@ -19,7 +19,9 @@ _CAMERA = re.compile(rf"{_SCHEME}:(?:\d{{0,2}}|drive|flight|/[\w/.-]*)")
 _PLAIN_PATH = re.compile(r"(?:replay:)?(?:[A-Za-z]:[\\/])?[^:@=?#]*")
 _ELEMENT = re.compile(r"[a-z][a-z0-9_]*")
 _CAPS = re.compile(r"(?:video|image)/[\w-]+(?:\(memory:\w+\))?(?:,(?:width|height|framerate|format)=[\w()/]+)*")
-_SAFE_SETTING = re.compile(r"(?:device|sensor-id|pattern|is-live|latency|port|num-buffers)=[\w/.-]*")
+_SAFE_SETTING = re.compile(
+    r"(?:device|sensor-id|pattern|is-live|latency|port|num-buffers|loop|left|right|top|bottom)=[\w/.-]*"
+)
 _IN_TEXT = re.compile(rf"gst:.*|{_SCHEME}://\S*(?:.*@\S*)?|\S*:\S*@\S*|\b(?:tcp|udp|tls|quic|ws)/\S*[?#]\S*")
 
 

@@ -9,7 +9,8 @@ from ..errors import UnderfootError
 from ..images import is_image, list_images
 from ..sections import RosConfig, SensorMode
 from .base import Frame, SensorError, Source, SourceOptions
-from .gstreamer import GStreamer, JetsonCsi
+from .gstreamer import GStreamer
+from .jetson import JetsonCsi
 from .picamera import PiCamera
 from .recordings import is_recording, open_recording
 from .replay import Replay

@@ -90,6 +90,3 @@ class SourceOptions:
     topic: str | None = None  # of a bag
     ros: RosConfig = field(default_factory=RosConfig)
     sensor_mode: SensorMode | None = None  # of a ribbon camera
-
-
-from ..addresses import redacted as redacted  # TEMP

@@ -1,91 +1,79 @@
-"""Any GStreamer pipeline, and Jetson CSI cameras. OpenCV's wheels lack GStreamer, so it runs as a child."""
+"""Any GStreamer pipeline. OpenCV's wheels lack GStreamer, so it runs as a child."""
 
-import atexit
-import os
-import select
+import re
 import shlex
-import shutil
-import subprocess
-import tempfile
-from collections.abc import Generator
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from itertools import count
 
 import numpy as np
 
+from ..addresses import redacted, scrubbed
 from ..errors import UnderfootError
-from .base import Frame, SensorError, Source, SourceOptions, redacted
+from .base import KEY_FRAME_S, Frame, SensorError, Source, SourceOptions
+from .gst_launch import LAUNCHER, launched, require_launcher
+from .rate import RateMeter
 
-LAUNCHER = "gst-launch-1.0"
+STARTING_S = 5.0
 READ_S = 1.0
+READ_PERIODS = 4
+SLOWEST_FPS = 4.0  # that a pipeline is taken to run at unasked; any slower, and it has stalled
 
 
 class GStreamer(Source):
     """A pipe carries no timestamps, so ages are lower bounds."""
 
-    opening_s = 6.0
+    still_s = KEY_FRAME_S
 
     def __init__(self, pipeline: str, options: SourceOptions) -> None:
         self.name = redacted(f"gst:{pipeline}")
         self.size, self.fps = options.size or self.size, options.fps or self.fps
-        if not shutil.which(LAUNCHER):
-            raise UnderfootError(
-                f"{LAUNCHER} is not installed; run: sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-good"
-            )
+        self.opening_s = first_read_s(self.fps)
+        require_launcher()
         try:
             self._pipeline = shlex.split(pipeline)
         except ValueError as error:
             raise UnderfootError(f"{self.name}: {error}; check the pipeline's quotes") from None
-        # After a decoder, a still scene may repeat exactly.
-        self.compressed = any("dec" in word.partition("=")[0] for word in self._pipeline)
+        self.compressed = _decodes_video(self._pipeline)
+        self._paced = options.fps is not None
 
     def frames(self) -> Generator[Frame, None, None]:
-        width, height = self.size
-        # A pipe of its own, since camera drivers print to standard output. BGRx rows need no padding.
-        reading, writing = os.pipe()
-        caps = f"video/x-raw,format=BGRx,width={width},height={height}"
-        tail = f"! videoconvert ! videoscale ! {caps} ! fdsink sync=true fd={writing}"
-        with open(reading, "rb", 0) as pipe, tempfile.TemporaryFile() as errors:
-            with open(writing, "wb", 0):
-                child = subprocess.Popen(
-                    [LAUNCHER, "-q", *self._pipeline, *tail.split()],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=errors,
-                    pass_fds=[writing],
-                    start_new_session=True,  # Ctrl-C is ours to handle
-                )
-            atexit.register(child.kill)
-            try:
-                poller = select.poll()
-                poller.register(pipe, select.POLLIN)
-                for number in count():
-                    pixels = np.empty((height, width, 4), np.uint8)
-                    unfilled = pixels.reshape(-1).data
-                    while unfilled:
-                        if not poller.poll(1000 * (READ_S if number else self.opening_s)) or not (
-                            got := pipe.readinto(unfilled)
-                        ):
-                            errors.seek(0)
-                            detail = errors.readline(500).decode(errors="replace").strip() or "the pipeline stopped"
-                            raise SensorError(f"{self.name}: {redacted(detail)}; try the pipeline with {LAUNCHER}")
-                        unfilled = unfilled[got:]
-                    yield Frame(pixels, number)
-            finally:
-                child.kill()
-                child.wait()
-                atexit.unregister(child.kill)
+        rate = RateMeter()
+        with closing(pipeline_frames(self, self._pipeline, remedy=f"try the pipeline with {LAUNCHER}")) as frames:
+            for frame in frames:
+                if not self._paced:
+                    rate.note(time.monotonic())
+                    self.fps = max(rate.fps, SLOWEST_FPS)
+                yield frame
 
 
-class JetsonCsi(GStreamer):
-    def __init__(self, number: str, options: SourceOptions) -> None:
-        if number and not number.isdecimal():
-            raise UnderfootError(f"jetson:{number}: expected a sensor's number; see `underfoot cameras`")
-        width, height = options.size or self.size
-        stages = (
-            f"nvarguscamerasrc sensor-id={number or 0}",
-            f"video/x-raw(memory:NVMM),framerate={round(options.fps or self.fps)}/1",
-            "nvvidconv",
-            f"video/x-raw,format=BGRx,width={width},height={height}",
-        )
-        super().__init__(" ! ".join(stages), options)
-        self.name = f"jetson:{number or 0}"
+def _decodes_video(pipeline: Sequence[str]) -> bool:
+    """A video codec may hold a still scene exactly. JPEG and PNG code each frame afresh, with its noise."""
+    decoders = [word for word in pipeline if re.fullmatch(r"avdec_\w+|\w*dec(oder|odebin\d*)?", word)]
+    # A decoder for any format decodes what the rest of the pipeline names.
+    names_pictures = re.search(r"(?i)image/(jpeg|png)|mjpe?g|\.(jpe?g|png)\b", " ".join(pipeline))
+    general = [word for word in decoders if "decodebin" in word or word == "nvv4l2decoder"]
+    return any(not (names_pictures if word in general else re.search("jpeg|png", word)) for word in decoders)
+
+
+def read_s(fps: float) -> float:
+    return max(READ_S, READ_PERIODS / fps)
+
+
+def first_read_s(fps: float) -> float:
+    return STARTING_S + read_s(fps)
+
+
+def pipeline_frames(source: Source, pipeline: Sequence[str], remedy: str) -> Generator[Frame, None, None]:
+    """What the pipeline gives, at the source's size."""
+    width, height = source.size
+    caps = f"video/x-raw,format=BGRx,width={width},height={height}"  # BGRx rows need no padding
+    with launched([*pipeline, "!", "videoconvert", "!", "videoscale", "!", caps]) as launch:
+        for number in count():
+            pixels = np.empty((height, width, 4), np.uint8)
+            wait_s = read_s(source.fps) if number else first_read_s(source.fps)
+            if not launch.fill(pixels.reshape(-1).data, wait_s):
+                complaint = scrubbed(launch.complaint(), f"gst:{shlex.join(pipeline)}")
+                raise SensorError(f"{source.name}: {complaint}; {remedy}")
+            yield Frame(pixels, number)

@@ -13,6 +13,7 @@ from ..errors import FrameError, UnderfootError
 from ..extras import require
 from ..sections import TOPIC
 from .base import Frame, SensorError, Source, SourceOptions
+from .rate import RateMeter
 
 
 class RosTopic(Source):
@@ -34,12 +35,13 @@ class RosTopic(Source):
 
         newest: deque[tuple[int, float, bytes, str]] = deque(maxlen=1)
         arrivals: queue.SimpleQueue[None] = queue.SimpleQueue()
-        numbers, times = count(), deque[float](maxlen=16)
+        numbers, rate = count(), RateMeter()
 
         def take(data: bytes, kind: str) -> None:
             if kind in (cdr.IMAGE, cdr.COMPRESSED_IMAGE):
-                times.append(time.monotonic())
-                newest.append((next(numbers), times[-1], data, kind))
+                arrived = time.monotonic()
+                rate.note(arrived)
+                newest.append((next(numbers), arrived, data, kind))
                 arrivals.put(None)
 
         with closing(Node(self._settings)) as node:
@@ -56,9 +58,8 @@ class RosTopic(Source):
                 if not newest:
                     continue
                 number, arrived, data, kind = newest.pop()
-                if not self._paced and len(recent := list(times)) > 2:  # a topic does not say its rate
-                    gaps = sorted(later - earlier for earlier, later in zip(recent, recent[1:], strict=False))  # noqa: RUF007
-                    self.fps = min(1 / max(gaps[len(gaps) // 2], 1e-3), Source.fps)
+                if not self._paced:
+                    self.fps = rate.fps
                 try:
                     message = cdr.decoded(data, kind)
                     stamp, pixels = cdr.stamp_ns(message), cdr.pixels_of(message)

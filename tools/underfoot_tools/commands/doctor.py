@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from . import PATH, overwrite_option
+from . import PATH, claim_output, overwrite_option
 from .deploy_options import store
 
 
@@ -12,13 +12,11 @@ from .deploy_options import store
 @overwrite_option
 def doctor(config: Path | None, bundle: Path | None, overwrite: bool) -> None:
     """Check versions, model, cache, service, camera, throttling and budget. Exits with 3 if one fails."""
-    from underfoot.files import check_writable
-
     from ..bug_report import write_bug_report
     from ..doctor import Doctor
 
     if bundle:
-        check_writable(bundle, overwrite)
+        claim_output(bundle, overwrite)
     examination, lines, failed = Doctor(store().root, config), [], False
     for finding in examination.findings():
         lines.append(f"{finding.outcome:8}{finding.check:11}{finding.detail}".rstrip())
