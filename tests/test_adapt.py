@@ -1,5 +1,6 @@
 import json
 import shutil
+from functools import partial
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from underfoot_export.context.net import Net
 from underfoot_export.context.tuning import TunableNet
 from underfoot_export.context.wiring import NOVELTY_WEIGHT, weights_of
 from underfoot_export.training import choice
+from underfoot_export.training.rehearsal import OPINION_WEIGHT, Rehearsal
 
 
 def test_the_numpy_net_has_torchs_outputs_and_gradients(rng):
@@ -33,11 +35,23 @@ def test_the_numpy_net_has_torchs_outputs_and_gradients(rng):
     )
     (loss + NOVELTY_WEIGHT * 16 * 32 * novelty).backward()
     np.testing.assert_allclose(ours.raw(cells.numpy())[0], outputs["logits"].detach(), atol=1e-4)
-    for name, slope in ours.slopes(cells.numpy(), labels, weights, strange).items():
+    by_label = np.pad(weights, (0, 253))
+    rehearsal = Rehearsal(labels, by_label, np.zeros((2, 3, 16, 32), np.uint8), np.eye(3, dtype=np.float32))
+    for name, slope in ours.slopes(cells.numpy(), partial(rehearsal.slope, np.arange(2)), strange).items():
         conv = net.convs[name]
         gain = (conv.norm.weight / (conv.norm.running_var + conv.norm.eps).sqrt()).detach().numpy() if conv.norm else 1
         wanted = conv.weight.grad.numpy().T
         np.testing.assert_allclose(slope[:-1] * gain, wanted, atol=1e-3 * np.abs(wanted).max(), err_msg=name)
+
+
+def test_the_slope_of_an_opinion_is_torchs(rng):
+    opinions = rng.integers(0, 100, (2, 4, 3, 5), np.uint8)
+    meanings = rng.random((4, 6), np.float32)
+    logits = torch.randn(2, 3, 5, 6, requires_grad=True)
+    agreement = logits.softmax(3) @ torch.tensor(meanings).T
+    (-OPINION_WEIGHT * torch.tensor(opinions / 255).permute(0, 2, 3, 1) * agreement.log()).sum().backward()
+    rehearsal = Rehearsal(np.full((2, 3, 5), 255, np.uint8), np.zeros(256, np.float32), opinions, meanings)
+    np.testing.assert_allclose(rehearsal.slope(np.arange(2), logits.detach().numpy()), logits.grad, atol=1e-5)
 
 
 def test_a_shipped_models_weights_come_back_out_of_its_graph(scene):
@@ -81,11 +95,11 @@ def test_a_score_on_frames_that_were_learned_says_so(underfoot, vineyard, tmp_pa
 def test_the_method_follows_the_data_and_what_is_installed(underfoot, flight, dataset, tmp_path, monkeypatch):
     assert "Picked --method cells-mlp" in underfoot("train", flight, "--views", 8, "-o", tmp_path / "a")
     monkeypatch.setitem(choice.ENOUGH_TO_START_AFRESH, True, 8)
-    assert "Picked --method cells-context" in underfoot(
-        "train", dataset, "--views", 8, "--steps", 2, "-o", tmp_path / "b"
-    )
+    (tmp_path / "c.csv").write_text("id,name,role\n1,trail,drivable\n2,water\n7,obstacle\n8,sky,sky\n")
+    with_hazards = "train", dataset, "--classes", tmp_path / "c.csv", "--views", 8, "--steps", 2
+    assert "Picked --method cells-context" in underfoot(*with_hazards, "-o", tmp_path / "b")
     monkeypatch.setattr(choice, "find_spec", lambda name: None)
-    assert "torch is not installed" in underfoot("train", dataset, "--steps", 4, "-o", tmp_path / "c")
+    assert "torch is not installed" in underfoot(*with_hazards, "-o", tmp_path / "c")
     for flags, message in (
         (["--from", "surf-mlp"], "cells-context"),
         (["--from", "offroad", "--method", "surf-svm"], "leave out"),
@@ -95,9 +109,9 @@ def test_the_method_follows_the_data_and_what_is_installed(underfoot, flight, da
     assert "offroad-mono" in underfoot.fails("train", flight, "--from", "offroad", "-o", tmp_path / "d")
 
 
-def test_a_class_that_only_the_base_has_seen_is_kept_with_a_warning(underfoot, dataset, tmp_path, caplog):
+def test_a_class_that_only_the_base_has_seen_keeps_its_place(underfoot, dataset, tmp_path, caplog):
     (tmp_path / "c.csv").write_text((dataset / "classes.csv").read_text() + "5,obstacle\n")
     underfoot(
         "train", dataset, "--classes", tmp_path / "c.csv", "--from", "offroad", "--steps", 4, "-o", tmp_path / "m"
     )
-    assert Labeler(tmp_path / "m").classes[-1] == "obstacle" and "No frame shows obstacle" in caplog.text
+    assert Labeler(tmp_path / "m").classes[4] == "obstacle" and "No frame shows obstacle" in caplog.text

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from PIL import Image, ImageOps
 
 from underfoot import Labeler
 from underfoot.model_file import open_session
@@ -86,3 +87,20 @@ def test_novelty_is_not_clipped_to_the_range_of_familiar_samples(rng):
     graph = Finish(net, np.eye(3), novelty_threshold=0.5).to_onnx(samples).graph
     (subtraction,) = (node for node in graph.node if "novelty" in node.output)
     assert [node.op_type for node in graph.node if subtraction.input[0] in node.output] == ["Conv"]
+
+
+@pytest.mark.parametrize("changed", ["labels", "images"])
+def test_a_checkpoint_does_not_resume_on_changed_data(underfoot, dataset, tmp_path, monkeypatch, changed):
+    root = shutil.copytree(dataset, tmp_path / "data")
+    command = ("train", root, "--method", "cells-context", "--views", 8, "--steps", 2, "-o", tmp_path / "m.onnx")
+
+    def save_and_stop(self, name, state, save=Checkpoint.save):
+        save(self, name, state)
+        raise OSError("power cut")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "save", save_and_stop)
+        underfoot.fails(*command)
+    path = root / "train" / changed / "0003.png"
+    ImageOps.mirror(Image.open(path)).save(path)  # every class keeps its count of pixels
+    assert "remove it to start again" in underfoot.fails(*command)

@@ -37,6 +37,13 @@ def test_the_svms_size_is_bounded(underfoot, dataset, tmp_path, monkeypatch):
     assert (tmp_path / "m").stat().st_size < 300 * (38 + 6) * 4 + 10_000
 
 
+def test_an_svm_with_a_large_penalty_is_written(underfoot, dataset, tmp_path, monkeypatch):
+    monkeypatch.setitem(surf.MOST_ROWS, "surf-svm", 1500)
+    flags = "--method", "surf-svm", "--svm-c", 1000, "--svm-gamma", 0.0625, "--outliers", 0
+    underfoot("train", dataset, *flags, "-o", tmp_path / "m")
+    assert json.loads(underfoot("evaluate", tmp_path / "m", dataset, "--json"))["pixel_accuracy"] > 65
+
+
 def test_the_least_dense_of_each_class_are_dropped(rng):
     rows = Rows(rng.normal(size=(200, 4)), np.arange(200) % 2, np.arange(200))
     kept = without_outliers(rows, 0.1, rng)

@@ -39,8 +39,11 @@ def checked_dataset(dataset: Dataset, known: Collection[str] = ()) -> Dataset:
         if table.derived:
             log.info("No frame shows %s, so the model will not know %s.", names, "them" if empty[1:] else "it")
             table, counts = table.without(empty), np.delete(counts, empty, 1)
-        elif all(table.names[label] in known for label in empty) and len(table.classes) - len(empty) > 1:
-            log.warning("No frame shows %s, so the model will seldom say so; label some.", names)
+        elif (
+            all(table.names[label].casefold() in map(str.casefold, known) for label in empty)
+            and len(table.classes) - len(empty) > 1
+        ):
+            log.info("No frame shows %s, so the model has only what its base knew of that.", names)
         else:
             problems.append(
                 f"{dataset.split}: expected examples of every class, found no pixel of {names}; "

@@ -3,8 +3,9 @@
 import colorsys
 import csv
 import io
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -205,6 +206,15 @@ def _colour(text: str) -> str:
         return text and "#" + bytes(ImageColor.getrgb(spelled)[:3]).hex()
     except ValueError:
         raise ValueError(f"expected a colour such as #80ff00, found {text[:40]!r}") from None
+
+
+def colour_gap(colour: str, classes: Sequence[TerrainClass]) -> float:
+    """To the nearest of these classes' colours, in RGB levels."""
+    return min(math.dist(ImageColor.getrgb(colour), ImageColor.getrgb(entry.colour)) for entry in classes)
+
+
+def unused_colour(classes: Sequence[TerrainClass]) -> str:
+    return max(map(_distinct_colour, range(2 * MAX_CLASSES)), key=lambda colour: colour_gap(colour, classes))
 
 
 def _distinct_colour(position: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import onnx
@@ -41,19 +41,28 @@ class Foreign:
         return int(self.graph.graph.input[0].type.tensor_type.shape.dim[1].dim_value)
 
 
-def read_foreign(
-    path: Path, features: int, trusted: Sequence[str] = (), activation: str = "tanh", output: Output = "clip"
-) -> Foreign:
+def format_of(path: Path) -> Literal["skops", "npz", "libsvm"]:
+    """By its contents. What is no zip file can only be libsvm's."""
     if not path.is_file():
         raise UnderfootError(f"{path}: no such file; give a .skops file, a libsvm model or a .npz of weights")
     try:
-        if not zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return "skops" if "schema.json" in archive.namelist() else "npz"
+    except (zipfile.BadZipFile, ValueError):  # a damaged zip file is named when it is read
+        return "npz" if zipfile.is_zipfile(path) else "libsvm"
+
+
+def read_foreign(
+    path: Path, features: int, trusted: Sequence[str] = (), activation: str = "tanh", output: Output = "clip"
+) -> Foreign:
+    found = format_of(path)
+    try:
+        if found == "libsvm":
             _check_size(path.stat().st_size)
             return _read_libsvm(path, features)
         with zipfile.ZipFile(path) as archive:
             _check_size(sum(entry.file_size for entry in archive.infolist()))
-            is_skops = "schema.json" in archive.namelist()
-        return _read_skops(path, trusted) if is_skops else _read_weights(path, features, activation, output)
+        return _read_skops(path, trusted) if found == "skops" else _read_weights(path, features, activation, output)
     except UnderfootError as error:
         raise UnderfootError(f"{path}: {error}") from None
     except (ValueError, KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile) as error:

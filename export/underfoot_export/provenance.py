@@ -1,5 +1,6 @@
 """Which frames a model learned from and which were kept from it, so that a score can say whether it is fair."""
 
+import hashlib
 import json
 import logging
 
@@ -12,6 +13,15 @@ log = logging.getLogger(__name__)
 
 KEY = "underfoot.frames"
 MOST_NOTED = 500
+
+
+def contents_digest(dataset: Dataset) -> str:
+    """Of every picture and label as training sees them, so that saved work is known to be of the same data."""
+    digest = hashlib.sha256(repr((dataset.table.names, dataset.intake)).encode())
+    for frame, labels in dataset.frames("Comparing"):
+        digest.update(frame.tobytes())
+        digest.update(labels.tobytes())
+    return digest.hexdigest()
 
 
 def notes_on(learned: Dataset, held: Dataset) -> dict[str, str]:

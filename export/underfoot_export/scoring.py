@@ -102,20 +102,27 @@ def shared_classes(labeler: Labeler, dataset: Dataset) -> tuple[tuple[TerrainCla
     translation = np.full(256, UNKNOWN, np.uint8)
     own_path = table_path(dataset.split)
     all_known = set(_names(table)) <= set(names)
-    if not all_known and own_path.is_file() and sorted(_names(own := read_class_table(own_path))) == sorted(names):
-        for position, name in enumerate(_names(own)):
-            merged = table.index[own.index == position][0]
-            translation[names.index(name)] = UNKNOWN if merged == UNLISTED else merged
-        return table.classes, translation
+    if not all_known and own_path.is_file() and set(_names(own := read_class_table(own_path))) <= set(names):
+        classes = list(table.classes)
+        for label, entry in enumerate(labeler.spec.classes):
+            if names[label] in _names(own):
+                merged = table.index[own.index == _names(own).index(names[label])][0]
+                translation[label] = UNKNOWN if merged == UNLISTED else merged
+            elif names[label] in _names(table):
+                translation[label] = _names(table).index(names[label])
+            else:  # as those that an adapted model keeps from its base
+                translation[label] = len(classes)
+                classes.append(entry)
+        return tuple(classes), translation
     # A class that the model lacks is always wrong; with few in common, it is simply the wrong table.
     if 2 * len(set(_names(table)) & set(names)) > len(table.classes) * (not table.derived):
         known = dict(zip(names, labeler.spec.classes, strict=True))
         own_classes = tuple(
             known.get(entry.name.casefold(), entry) if table.derived else entry for entry in table.classes
         )
-        classes = own_classes + tuple(entry for name, entry in known.items() if name not in _names(table))
+        classes = [*own_classes, *(entry for name, entry in known.items() if name not in _names(table))]
         translation[: len(names)] = [[entry.name.casefold() for entry in classes].index(name) for name in names]
-        return classes, translation
+        return tuple(classes), translation
     raise UnderfootError(
         f"{table.path}: expected the classes of {labeler.model.name} ({', '.join(labeler.classes)}), "
         f"found {', '.join(table.names)}; pass --classes with a table that gives these ids the model's names"

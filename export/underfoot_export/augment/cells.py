@@ -11,7 +11,7 @@ from underfoot.extract import CellGrid, CellRows, Extractor
 
 from ..dataset import Dataset
 from ..parallel import each
-from .views import MOST_FRAMES, View, Views
+from .views import MOST_FRAMES, Staging, View, Views
 
 CELL_LEVELS = 127  # cells lie between -1 and 1, and are kept as int8
 FRAMES_AT_ONCE = 24
@@ -33,6 +33,8 @@ def from_views(
     count: int,
     seed: int,
     strangers: float = 0,
+    simulated: float = 0,
+    staging: Staging | None = None,
 ) -> Iterator[Made]:
     """What `use` makes of each part of about `count` views. A part's frames are spread over the whole dataset."""
     shares, dataset = dataset.shares, dataset.thinned(MOST_FRAMES)
@@ -42,17 +44,19 @@ def from_views(
         (dataset.only(range(part % groups, len(dataset.samples), groups)), range(part, max(count, parts), parts))
         for part in range(parts)
     ]
-    return each(partial(_part, use, extractor, shares, seed, strangers), tasks, "Extracting")
+    size = extractor.width, extractor.height
+    views_of = partial(Views, size=size, upright=extractor.upright, seed=seed, simulated=simulated, shares=shares)
+    view = partial(Views.view, strangers=strangers, staging=staging)
+    return each(partial(_part, use, views_of, view, seed), tasks, "Extracting")
 
 
 def _part(
     use: Callable[[Iterator[View], np.random.Generator], Made],
-    extractor: CellGrid | CellRows,
-    shares: np.ndarray,
+    views_of: Callable[[Dataset], Views],
+    view: Callable[[Views, int], View],
     seed: int,
-    strangers: float,
     task: tuple[Dataset, range],
 ) -> Made:
     frames, numbers = task
-    views = Views(frames, (extractor.width, extractor.height), extractor.upright, seed, shares=shares)
-    return use((views.view(number, strangers) for number in numbers), np.random.default_rng([seed, numbers[0], 1]))
+    views = views_of(frames)
+    return use((view(views, number) for number in numbers), np.random.default_rng([seed, numbers[0], 1]))

@@ -1,10 +1,12 @@
 """Endless views of a dataset's frames. View number n is the same on every run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN, TerrainClass
 from underfoot.intake import Radiometric
 from underfoot.sim import Drive
@@ -18,6 +20,8 @@ RARE = 0.025  # a class with a smaller share of the pixels is pasted into other 
 STRANGERS = 0.05  # of upright views; from above, no kind of scene can be ruled out beforehand
 STEP = 16  # pixels of a view between the places that are traced back to its frame
 OBSTACLE_NAMES, PUDDLE_NAMES = ("obstacle", "obstacles"), ("puddle", "puddles", "water")
+# Adds to a view's pixels and labels before the camera sees them, and says whether that made it unfamiliar.
+Staging = Callable[[np.ndarray, np.ndarray, np.random.Generator], bool]
 
 
 @dataclass(frozen=True)
@@ -72,10 +76,13 @@ class Views:
         self._cumulative = np.cumsum(weights) / weights.sum()
         pieces = [piece for scene in self.scenes for piece in collage.cut_pieces(*scene, rare)]
         self._pieces = [group for label in rare if (group := [piece for piece in pieces if piece.label == label])]
-        self._ground, self._sky = _with_role(classes, "drivable"), _with_role(classes, "sky")
+        self._ground, self._sky = with_role(classes, "drivable"), with_role(classes, "sky")
+        if simulated and not (upright and {entry.name for entry in Drive.classes.values()} & set(dataset.table.names)):
+            names = ", ".join(entry.name for entry in Drive.classes.values())
+            raise UnderfootError(f"--simulated needs a view ahead, and a class that is one of {names}; leave it out")
         self._drives = [self._simulated_scene(number) for number in range(40 if simulated else 0)]
 
-    def view(self, number: int, strangers: float = 0, strength: float = 1) -> View:
+    def view(self, number: int, strangers: float = 0, strength: float = 1, staging: Staging | None = None) -> View:
         """`strangers` is the chance of an unfamiliar scene; `strength`, up to 1, is how far views stray."""
         rng = np.random.default_rng([self._seed, number])
         index, scene, matrix = self._choose(rng)
@@ -86,6 +93,7 @@ class Views:
             labels[:] = UNKNOWN
         else:
             self._rearrange(pixels, labels, strength, rng)
+            strange = staging is not None and staging(pixels, labels, rng)
         untouched = (pixels[STEP // 2 :: STEP, STEP // 2 :: STEP] == before).all(2) & (
             scene is self.scenes[index] and not strange
         )
@@ -144,6 +152,6 @@ class Views:
         return self._stored(frame, table[ids])
 
 
-def _with_role(classes: tuple[TerrainClass, ...], role: str) -> np.ndarray:
+def with_role(classes: tuple[TerrainClass, ...], role: str) -> np.ndarray:
     """A table from label to whether it has the role."""
     return np.isin(np.arange(256), [label for label, entry in enumerate(classes) if entry.role == role])

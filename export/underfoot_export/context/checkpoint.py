@@ -24,7 +24,8 @@ class Checkpoint:
             raise UnderfootError(f"{path}: the checkpoint is damaged; remove {self._folder} to start again") from None
         if saved["recipe"] != self._recipe:
             raise UnderfootError(
-                f"{self._folder} is from other frames or settings; repeat that command, or remove it to start again"
+                f"{self._folder} is from other frames or settings, or the labels have changed since; "
+                "repeat that command on the same data, or remove it to start again"
             )
         return saved["state"]
 

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
+from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN, TerrainClass
 from underfoot.model_file import ModelSpec
 
@@ -65,10 +66,26 @@ class Finish:
         return _quantised(graph.model((1, *samples.shape[1:]), shapes), samples, quantised)
 
 
+def finishing_of(model: onnx.ModelProto) -> tuple[np.ndarray, float, float | None]:
+    """The mixing, the temperature and the novelty threshold that `Finish` wrote into a graph."""
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    nodes = {node.op_type: node for node in model.graph.node}  # it has at most one of each that is read here
+    threshold = float(constants[nodes["Sub"].input[1]]) if "Sub" in nodes else None
+    return constants[nodes["MatMul"].input[0]], 1 / float(constants[nodes["Mul"].input[1]]), threshold
+
+
 def cautious_mixing(classes: Sequence[TerrainClass], class_shares: np.ndarray, caution: float) -> np.ndarray:
     """Driving into a hazard costs more than a needless detour, so each hazard's share counts against driving."""
     hazards = np.array([not entry.role for entry in classes]) & (class_shares < RARE)
     return np.eye(len(classes)) - caution * np.outer([entry.role == "drivable" for entry in classes], hazards)
+
+
+def refuse_idle_caution(mixing: np.ndarray, asked: float | None) -> None:
+    if asked and mixing.min() >= 0:
+        raise UnderfootError(
+            f"--caution needs a drivable class, and a class with no role on under {RARE:.1%} of the labelled pixels; "
+            "leave it out"
+        )
 
 
 def shares(logits: np.ndarray, mixing: np.ndarray, temperature: float) -> np.ndarray:

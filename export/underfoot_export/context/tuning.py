@@ -9,9 +9,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
-from underfoot.classes import UNKNOWN
-
-from ..graphs.mlp import softmax
 from .wiring import NOVELTY_WEIGHT, Weights, wire
 
 Matrices = dict[str, np.ndarray]  # each layer's (rows x columns x in) x out weights, with the bias as a last row
@@ -46,16 +43,14 @@ class TunableNet:
         logits, novelty = (np.concatenate([part[name].array for part in parts]) for name in ("logits", "novelty"))
         return logits.transpose(0, 3, 1, 2), novelty.ravel()
 
-    def slopes(self, cells: np.ndarray, labels: np.ndarray, class_weights: np.ndarray, strange: np.ndarray) -> Matrices:
-        """Of the weighted cross-entropy, summed over the labelled cells, and of each frame's for being strange."""
+    def slopes(
+        self, cells: np.ndarray, logits_slope: Callable[[np.ndarray], np.ndarray], strange: np.ndarray
+    ) -> Matrices:
+        """Of a loss summed over the cells, given its slope at the logits, and of each frame's for being strange."""
         outputs, tape = self._run(cells)
-        logits, known = outputs["logits"].array, labels != UNKNOWN
-        error = softmax(np.ascontiguousarray(logits[known].T), 0)
-        error[labels[known], np.arange(error.shape[1])] -= 1
-        outputs["logits"].slope = slope = np.zeros_like(logits)
-        slope[known] = (error * class_weights[labels[known]]).T
+        outputs["logits"].slope = logits_slope(outputs["logits"].array)
         novelty = outputs["novelty"].array
-        outputs["novelty"].slope = NOVELTY_WEIGHT * labels[0].size * (expit(novelty) - strange.reshape(novelty.shape))
+        outputs["novelty"].slope = NOVELTY_WEIGHT * cells[0, 0].size * (expit(novelty) - strange.reshape(novelty.shape))
         return tape.rewound()
 
     def _run(self, cells: np.ndarray) -> tuple[dict[str, _Value], "_Tape"]:

@@ -4,31 +4,31 @@ import hashlib
 import logging
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import torch
 
 from underfoot.extract import CellGrid
 from underfoot.extras import require
-from underfoot.model_file import ModelSpec
 from underfoot.paint import Interpolate
 
 from ..augment.cells import CELL_LEVELS
 from ..augment.views import STRANGERS, Views, cells_size
 from ..context.batches import ViewTensors
 from ..context.checkpoint import Checkpoint
-from ..context.finish import Finish, best_temperature, cautious_mixing, novelty_threshold
+from ..context.finish import Finish, cautious_mixing, novelty_threshold, refuse_idle_caution
 from ..context.student import Student
 from ..context.teacher import lessons
 from ..dataset import Dataset
 from ..model_writer import Compiled
-from ..scoring import Tally
+from ..provenance import contents_digest
 from .balance import class_weights
+from .calibration import calibrated_temperature, held_out
 from .options import Options
 
 log = logging.getLogger(__name__)
 
-STEPS, VIEWS = 3000, 20_000
+STEPS, VIEWS, BATCH = 3000, 20_000, 32
+HOLDOUT = 0.1
 BALANCE, TEACHER_BALANCE = 0.2, 0.3
 LEAST_TO_HOLD_OUT = 40  # frames; fewer are all needed for training
 SPARE_VIEWS = 1_000_000_000  # numbers from here on are never in the pool
@@ -39,29 +39,27 @@ def train(dataset: Dataset, options: Options) -> Compiled:
         require("teacher")
     size = cells_size(dataset, options.upright)
     extractor = CellGrid(*size, options.upright)
-    rest, held = dataset.cut(options.holdout if len(dataset.samples) >= LEAST_TO_HOLD_OUT else 0)
+    rest, held = held_out(dataset, options.holdout, usual=HOLDOUT if len(dataset.samples) >= LEAST_TO_HOLD_OUT else 0)
     views = Views(rest, size, options.upright, options.seed, options.simulated)
     spec = options.spec(dataset, extractor, Interpolate(), views.shares * class_weights(views.shares, BALANCE))
+    mixing = cautious_mixing(spec.classes, views.shares, options.caution or 0)
+    refuse_idle_caution(mixing, options.caution)
     net = _fitted(views, extractor, spec.planes, options, Checkpoint(options.checkpoint, _recipe(dataset, options))).net
-    finish = Finish(net, cautious_mixing(spec.classes, views.shares, options.caution))
+    finish = Finish(net, mixing)
     spare = range(SPARE_VIEWS, SPARE_VIEWS + min(1500, options.views or VIEWS))
     samples = ViewTensors(views, extractor, spec.planes).pool(spare)["cells"].numpy() / np.float32(CELL_LEVELS)
     if options.upright:
         finish = replace(finish, novelty_threshold=novelty_threshold(finish.net.raw(samples)[1]))
     if held.samples:
-        finish = replace(finish, temperature=_calibrate(finish, held.thinned(300), spec))
+        finish = replace(finish, temperature=calibrated_temperature(finish, held, spec))
     return finish.compiled(spec, samples)
 
 
 def _recipe(dataset: Dataset, options: Options) -> str:
     """All that the saved weights depend on."""
-    settings = replace(options, credit="", caution=0, checkpoint=None)
-    names = [sample.image.name for sample in dataset.samples]
-    return hashlib.sha256(
-        repr(
-            (settings, names, dataset.intake, dataset.band, dataset.table.names, dataset.table.index.tolist())
-        ).encode()
-    ).hexdigest()
+    settings = replace(options, credit="", caution=None, checkpoint=None, roles={})
+    roles = [entry.role for entry in dataset.table.classes]  # hazards are drawn on drivable ground
+    return hashlib.sha256(repr((settings, contents_digest(dataset), roles)).encode()).hexdigest()
 
 
 def _fitted(views: Views, extractor: CellGrid, planes: int, options: Options, checkpoint: Checkpoint) -> Student:
@@ -80,22 +78,5 @@ def _fitted(views: Views, extractor: CellGrid, planes: int, options: Options, ch
         weights = torch.tensor(class_weights(views.shares, TEACHER_BALANCE), dtype=torch.float32)
         checkpoint.save("teacher", taught := lessons(options.teacher, views.scenes, weights))
     pool = ViewTensors(views, extractor, planes, STRANGERS * options.upright).pool(range(options.views or VIEWS))
-    student.fit(pool, taught, steps, options.batch, options.seed, checkpoint, saved)
+    student.fit(pool, taught, steps, options.batch or BATCH, options.seed, checkpoint, saved)
     return student
-
-
-def _calibrate(finish: Finish, held: Dataset, spec: ModelSpec) -> float:
-    extract = spec.extractor.build(spec.planes)
-    cells, labels = [], []
-    for frame, truth in held.frames("Calibrating"):
-        cells.append(extract(frame, 0).values[0])
-        labels.append(cv2.resize(truth, cells[-1].shape[:0:-1], interpolation=cv2.INTER_NEAREST_EXACT))
-    logits = finish.net.raw(np.array(cells))[0]
-    tally = Tally(spec.classes)
-    tally.add(np.array(labels), logits.argmax(1).astype(np.uint8))
-    if tally.confusion.any():
-        scores = tally.scores()
-        log.info(
-            "On %d held-out frames: mIoU %s, cell accuracy %s%%.", len(cells), scores["miou"], scores["pixel_accuracy"]
-        )
-    return best_temperature(logits, np.array(labels), finish.mixing)

@@ -18,6 +18,7 @@ from .svm_search import search_svm
 log = logging.getLogger(__name__)
 
 FOLDS = 3
+TOLERANCE = 0.01  # of its graph, whose float32 sums over thousands of support vectors round more as C grows
 
 
 def platt(decisions: np.ndarray, is_first: np.ndarray) -> tuple[float, float]:

@@ -1,12 +1,14 @@
 """What a user can choose about training."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from underfoot.classes import Role
     from underfoot.extract import ExtractorSettings
     from underfoot.model_file import ModelSpec
     from underfoot.paint import PainterSettings
@@ -20,6 +22,7 @@ class Options:
 
     method: str
     base: str | None = None  # a cells-context model to adapt
+    roles: "Mapping[str, Role]" = field(default_factory=dict)  # for its classes, by name in lower case
     seed: int = 0
     credit: str = ""
     steps: int | None = None
@@ -38,9 +41,9 @@ class Options:
     regions: int | None = None
     upright: bool = True
     views: int | None = None
-    batch: int = 32
-    holdout: float = 0.1
-    caution: float = 0.0
+    batch: int | None = None
+    holdout: float | None = None
+    caution: float | None = None
     simulated: float = 0.0
     teacher: str | None = None
     checkpoint: Path | None = None
@@ -51,9 +54,13 @@ class Options:
         """`counts` is how much each class weighed in training."""
         from underfoot.model_file import ModelSpec
 
-        priors = tuple(max(round(float(share), 6), 1e-6) for share in counts / counts.sum())
+        priors = as_priors(counts)
         intake = dataset.intake
         assert intake is not None
         return ModelSpec(
             self.method, dataset.table.classes, intake.kind, extractor, painter, self.credit, intake.mapping, priors
         )
+
+
+def as_priors(counts: "np.ndarray") -> tuple[float, ...]:
+    return tuple(max(round(float(share), 6), 1e-6) for share in counts / counts.sum())

@@ -17,7 +17,7 @@ from ..graphs.svm import RbfSvm
 from ..model_writer import Compiled
 from .fit_mlp import fit_mlp
 from .fit_paper_mlp import fit_paper_mlp
-from .fit_svm import tuned_svm
+from .fit_svm import TOLERANCE, tuned_svm
 from .options import Options
 from .outliers import is_dense, without_outliers
 from .rows import Rows, labelled_rows, over_frames, sampled
@@ -40,13 +40,22 @@ def train(dataset: Dataset, options: Options) -> Compiled:
         classifier = fit_mlp(rows, np.ones(classes), "clip", steps, rng, options.hidden)
     else:
         classifier = fit_paper_mlp(rows, classes, options, rng)
+    if not options.upright:  # from above, a row of the frame says nothing
+        bare = np.tile(bare.sum(0), (len(bare), 1))
     prior = (PRIOR_POINTS[options.method] * bare / np.maximum(bare.sum(1, keepdims=True), 1e-9)).round(4)
     painter = Spread(prior=tuple(map(tuple, prior.tolist())))
     spec = options.spec(dataset, DESCRIPTORS[options.descriptor], painter, np.bincount(rows.labels, minlength=classes))
     ties = Compiled.exceptions * (options.method == "surf-knn")
     probes = [rows.thinned(1000, rng).values]
+    tolerance = TOLERANCE if options.method == "surf-svm" else Compiled.tolerance
     return Compiled(
-        classifier.to_onnx(), spec, classifier.memberships, probes, exceptions=ties, stored=classifier.stored
+        classifier.to_onnx(),
+        spec,
+        classifier.memberships,
+        probes,
+        tolerance=tolerance,
+        exceptions=ties,
+        stored=classifier.stored,
     )
 
 

@@ -16,7 +16,7 @@ from ..dataset import Dataset
 from ..graphs.histograms import HistogramSvm, NaiveBayes, shares
 from ..model_writer import Compiled
 from ..regions import marked_regions, true_contents
-from .fit_svm import tuned_svm
+from .fit_svm import TOLERANCE, tuned_svm
 from .options import Options
 from .rows import Rows, over_frames
 from .vocabulary import learn_vocabulary
@@ -69,7 +69,8 @@ def fit(dataset: Dataset, options: Options, extractor: Textons, rows: Rows) -> C
         short, axes = projected(rows, options.seed)
         classifier = HistogramSvm(tuned_svm(short, options, GAMMA), axes)
     spec, probes = options.spec(dataset, extractor, Fill(), np.bincount(rows.labels)), [rows.values[::8]]
-    return Compiled(classifier.to_onnx(), spec, classifier.memberships, probes, exceptions=0)
+    tolerance = TOLERANCE if options.method == "texton-svm" else Compiled.tolerance
+    return Compiled(classifier.to_onnx(), spec, classifier.memberships, probes, tolerance=tolerance, exceptions=0)
 
 
 def projected(rows: Rows, seed: int) -> tuple[Rows, np.ndarray]:

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from . import PATH, credit_option, extractor_option, input_option, output_option, overwrite_option, row_extractor
+from .flags import refuse_typed
 
 
 @click.command()
@@ -37,12 +38,17 @@ def export(
     from underfoot_export.class_table import read_class_table
 
     require("train")
-    from underfoot_export.foreign import compile_foreign, read_foreign
+    from underfoot_export.foreign import compile_foreign, format_of, read_foreign
     from underfoot_export.model_writer import write_model
 
     table, settings = read_class_table(classes), row_extractor(extractor)
     check_writable(output, overwrite)
     kind = "grey" if extractor == "surf" and kind in (None, "colour") else kind or "colour"
+    found = format_of(classifier)
+    if found != "skops":
+        refuse_typed(["trust"], f"is for a .skops file, and {classifier} is none; leave it out")
+    if found != "npz":
+        refuse_typed(["activation", "softmax"], f"is for a .npz of weights, and {classifier} is none; leave it out")
     foreign = read_foreign(classifier, settings.columns, trust, activation, "softmax" if softmax else "clip")
     gap = write_model(output, compile_foreign(foreign, table, settings, kind, credit))
     click.echo(f"Wrote {output} ({output.stat().st_size / 1000:.0f} kB); it matches {classifier} within {gap:.1g}.")

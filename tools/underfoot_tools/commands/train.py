@@ -1,9 +1,10 @@
 import logging
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,12 +20,16 @@ from . import (
     output_option,
     overwrite_option,
 )
+from .flags import is_typed, refuse_typed
+from .train_flags import named_method, refuse_unused
+
+if TYPE_CHECKING:
+    from underfoot.classes import Role, TerrainClass
+    from underfoot.model_file import ModelSpec
+    from underfoot_export.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
-# The methods that each flag is for.
-ONLY_FOR = {"descriptor": "surf", "subset": "surf", "neighbours": "surf-knn", "trainer": "surf-mlp", "hidden": "mlp"}
-ONLY_FOR |= {"svm_search": "svm", "words": "texton"}
 LEAST_TO_CUT = 5  # frames
 
 
@@ -37,9 +42,7 @@ def _hidden(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int,
 @click.command()
 @dataset_options
 @click.option("--method", type=click.Choice(list(METHODS)), help="What to train.  [default: what suits the data]")
-@click.option(
-    "--from", "base", metavar="MODEL", help="Keep this model's learned features, and fit your classes on top."
-)
+@click.option("--from", "base", metavar="MODEL", help="Teach this model your classes; it keeps its others.")
 @click.option("--drivable", multiple=True, metavar="CLASS", help="Give a class this role, with no classes.csv.")
 @click.option("--landable", multiple=True, metavar="CLASS", help="Likewise.")
 @click.option(
@@ -109,15 +112,18 @@ def _hidden(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int,
     help="texton: regions in a frame.  [default: 4 bands, or about 80 superpixels]",
 )
 @click.option("--views", type=click.IntRange(1), help="cells: augmented views to make.  [default: by the method]")
-@click.option("--batch", type=click.IntRange(2, 4096), default=Options.batch, help="cells-context: views in a step.")
 @click.option(
-    "--holdout", type=Number(0, 0.5), default=Options.holdout, help="cells-context: the share kept for calibration."
+    "--batch", type=click.IntRange(2, 4096), help="cells-context: views in a step.  [default: 32, or 8 with --from]"
+)
+@click.option(
+    "--holdout",
+    type=Number(0, 0.5),
+    help="cells-context: the share kept for calibration.  [default: 0.1 of 40 frames or more; none with --from]",
 )
 @click.option(
     "--caution",
     type=Number(0, 5),
-    default=Options.caution,
-    help="cells-context: how much a rare class with no role counts against driving.",
+    help="cells-context: how much a rare class with no role counts against driving.  [default: 0, or the base's]",
 )
 @click.option(
     "--simulated", type=Number(0, 0.5), default=Options.simulated, help="cells-context: the share of views from sim:."
@@ -151,32 +157,40 @@ def train(
     from underfoot_export.dataset import open_dataset
     from underfoot_export.provenance import notes_on
     from underfoot_export.scoring import evaluate
-    from underfoot_export.training.choice import choose_method, with_roles
+    from underfoot_export.training.choice import choose_method, kept_roles, with_roles
 
     try:
         mapping = Radiometric(*range_celsius, kelvin_per_count) if range_celsius else None
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--range-celsius") from None
-    choices["method"] = method = _method(choices)
+    if not range_celsius:
+        refuse_typed(["kelvin_per_count"], "needs --range-celsius")
+    choices["method"] = method = named_method(choices)
+    if method:
+        refuse_unused(choices)
     require("train")
     check_writable(output, overwrite)
-    data = open_dataset(dataset, ["train"], classes, band, images, for_checking=True)
-    data = with_roles(data, choices["base"] or "offroad", {"drivable": drivable, "landable": landable})
-    roles = {entry.role for entry in data.table.classes}
-    view = view or ("above" if "landable" in roles and "sky" not in roles else "ahead")
+    base = load_model(choices["base"]).spec if choices["base"] else None
+    if base and base.input in ("nir", "thermal") and kind in (None, base.input):
+        kind = base.input
+        mapping = mapping or (base.mapping if isinstance(base.mapping, Radiometric) else None)
+    roles: dict[Role, tuple[str, ...]] = {"drivable": drivable, "landable": landable}
+    opened = open_dataset(dataset, ["train"], classes, band, images, for_checking=True)
+    data = with_roles(opened, choices["base"] or "offroad", roles)
+    view = view or _usual_view(data, base)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     with parallel.cluster(cluster):
-        base = load_model(choices["base"]).spec if choices["base"] else None
         data = checked_dataset(data, [entry.name for entry in base.classes] if base else ())
         data = data.for_model(kind, mapping, base.planes == 1 if base else not (method or "cells").startswith("cells"))
-        data, held = data.cut(0 if data.is_split or len(data.samples) < LEAST_TO_CUT else valid_share)
-        if held.samples:
-            log.info("No split is given, so %d frames in blocks are kept out for scoring.", len(held.samples))
+        data, held = _cut_for_scoring(data, valid_share)
         if not method:
             choices["method"], choices["base"], reason = choose_method(data, view == "ahead")
             picked = f"--from {choices['base']}" if choices["base"] else f"--method {choices['method']}"
             click.echo(f"Picked {picked}: {reason}.")
-        compiled = training.train(data, Options(upright=view == "ahead", checkpoint=checkpoint, **choices))
+            refuse_unused(choices)
+        options = Options(upright=view == "ahead", checkpoint=checkpoint, **choices)
+        options = replace(options, roles=kept_roles(roles, opened, data, options))
+        compiled = training.train(data, options)
 
     from underfoot_export.model_writer import write_model
 
@@ -190,9 +204,7 @@ def train(
         f"Wrote {output} ({output.stat().st_size / 1000:.0f} kB): {spec.method} for {spec.input} frames, view {view}, "
         f"from {len(data.samples)} frames."
     )
-    click.echo("Classes: " + ", ".join(entry.name + f" ({entry.role})" * bool(entry.role) for entry in spec.classes))
-    if not {"drivable", "landable"} & {entry.role for entry in spec.classes}:
-        click.echo("No class is free to drive or land on; name those that are with --drivable or --landable.")
+    _show_classes(spec.classes, len(data.table.classes))
     if held.samples and held.counts is not None and held.counts.any():
         scores = evaluate(Labeler(output, input=kind), replace(held, intake=None)).scores()
         click.echo(
@@ -201,12 +213,32 @@ def train(
         )
 
 
-def _method(choices: dict[str, Any]) -> str | None:
-    method: str | None = choices["method"] or ((choices["teacher"] or choices["base"]) and "cells-context")
-    if choices["base"] and (method != "cells-context" or choices["teacher"]):
-        raise click.UsageError("--from adapts a cells-context model; leave out --method and --teacher.")
-    for name, part in ONLY_FOR.items():
-        if choices[name] != getattr(Options, name) and part not in (method or ""):
-            fitting = " or ".join(known for known in METHODS if part in known)
-            raise click.UsageError(f"--{name.replace('_', '-')} needs --method {fitting}.")
-    return method
+def _usual_view(data: "Dataset", base: "ModelSpec | None") -> str:
+    roles = {entry.role for entry in data.table.classes}
+    base_is_from_above = base is not None and not getattr(base.extractor, "upright", True)
+    return "above" if base_is_from_above or ("landable" in roles and "sky" not in roles) else "ahead"
+
+
+def _cut_for_scoring(data: "Dataset", share: float) -> tuple["Dataset", "Dataset"]:
+    """The frames to learn from, and those to score."""
+    if data.is_split and share:
+        refuse_typed(["valid_share"], f"is for a dataset with no splits, and {data.split} is a split; leave it out")
+    too_few = len(data.samples) < LEAST_TO_CUT and not is_typed("valid_share")
+    rest, held = data.cut(0 if data.is_split or too_few else share)
+    if held.samples:
+        log.info("No split is given, so %d frames in blocks are kept out for scoring.", len(held.samples))
+    elif share:
+        refuse_typed(
+            ["valid_share"], f"can spare none of these {len(data.samples)} frames; label more, or leave it out"
+        )
+    return rest, held
+
+
+def _show_classes(classes: Sequence["TerrainClass"], own: int) -> None:
+    """The first `own` are the user's."""
+    names = [f"{entry.name} ({entry.role})" if entry.role else entry.name for entry in classes]
+    click.echo("Classes: " + ", ".join(names[:own]))
+    if names[own:]:
+        click.echo("Then, kept from the base: " + ", ".join(names[own:]))
+    if not {"drivable", "landable"} & {entry.role for entry in classes[:own]}:
+        click.echo("No class of yours is free to drive or land on; name those that are with --drivable or --landable.")
