@@ -1,10 +1,15 @@
 import csv
 import json
 import shlex
+import shutil
 
-from underfoot import Labeler
+import pytest
+from PIL import Image, ImageOps
+
+from underfoot import Labeler, UnderfootError
 from underfoot_export import training
-from underfoot_export.training import svm_search
+from underfoot_export.training import Options, svm_search
+from underfoot_tools.study import ground, infrared
 
 
 def table(path):
@@ -59,3 +64,46 @@ def test_the_infrared_study_has_every_table(underfoot, flight, tmp_path):
     assert json.loads(underfoot("evaluate", tmp_path / "m.onnx", flight, "--json"))["miou"] == float(
         features["GRIF"]["mIoU"]
     )
+
+
+def refusing_all_but(module, monkeypatch, *wanted):
+    """Each model is written as usual, unless its graph is said not to match."""
+    write = module.write_model
+
+    def write_or_refuse(path, compiled):
+        if path.stem not in wanted:
+            raise UnderfootError("the graph differs")
+        return write(path, compiled)
+
+    monkeypatch.setattr(module, "write_model", write_or_refuse)
+
+
+def test_failed_experiments_do_not_lose_the_ground_report(underfoot, dataset, tmp_path, monkeypatch):
+    plans = {"USURF36NN1": Options("surf-knn"), "SURF64": Options("surf-knn")}
+    monkeypatch.setattr(ground, "experiments", lambda *_: plans)
+    monkeypatch.setattr(ground, "search_svm", lambda rows: svm_search.search_svm(rows[rows.frames == 0]))
+    refusing_all_but(ground, monkeypatch, "USURF36NN1")
+    underfoot("study", "ground", dataset, "-o", tmp_path, "--train-frames", 2, "--test-frames", 1)
+    page = (tmp_path / "report.html").read_text()
+    assert list(table(tmp_path / "models.csv")) == ["USURF36NN1"]
+    assert "SURF64 failed: the graph differs" in page and "search failed: expected at least two" in page
+
+
+@pytest.mark.parametrize("working", ["Intensity", "Bayes"])
+def test_failed_experiments_do_not_lose_the_infrared_report(underfoot, flight, tmp_path, monkeypatch, working):
+    refusing_all_but(infrared, monkeypatch, working)
+    said = underfoot("study", "infrared", flight, "-o", tmp_path, "--textons", 4, "--train-frames", 3)
+    assert f"The best model is {working}" in said and "not tested" in said
+    assert "Both failed: the graph differs" in (tmp_path / "report.html").read_text()
+
+
+def test_a_study_keeps_to_its_frame_counts_and_resumes_only_on_the_same_pictures(underfoot, flight, tmp_path):
+    root = shutil.copytree(flight / "train", tmp_path / "frames")
+    shutil.copy(flight / "classes.csv", root)
+    frames = "--train-frames", 5, "--test-frames", 1
+    command = "study", "infrared", root, "-o", tmp_path / "study", "--textons", 4, *frames
+    underfoot(*command)
+    assert "5 training and 1 test frames" in (tmp_path / "study/report.html").read_text()
+    for path in root.glob("images/*"):
+        ImageOps.mirror(Image.open(path)).save(path)
+    assert "other frames or settings" in underfoot.fails(*command)

@@ -96,17 +96,19 @@ def _splits(
     whole = open_dataset(dataset, ["train"], classes, band, images, for_checking=True)
     # The frames are our choice, so a class that they happen to lack is no mistake of the user's.
     whole = replace(whole, table=replace(whole.table, derived=True))
-    held = [sample for sample in whole.others if sample.split == "valid"] or whole.others
-    if held:
-        train = checked_dataset(replace(whole.thinned(train_frames), others=held))
-        return train, replace(train, samples=held, counts=None).thinned(test_frames)
-    train, test = checked_dataset(whole.thinned(train_frames + test_frames)).cut(TEST_SHARE)
-    if not test.samples:
-        raise UnderfootError(f"{dataset}: expected frames to test on, but each holds a rare class; label more")
-    logging.getLogger(__name__).info(
-        "No split is given, so %d frames in blocks are kept for testing.", len(test.samples)
-    )
-    return train, test
+    others = [sample for sample in whole.others if sample.split == "valid"] or whole.others
+    held = others
+    if not held:
+        count = round(max(train_frames / (1 - TEST_SHARE), test_frames / TEST_SHARE))
+        rest, test = checked_dataset(whole.thinned(count)).cut(TEST_SHARE)
+        if not test.samples:
+            raise UnderfootError(f"{dataset}: expected frames to test on, but each holds a rare class; label more")
+        whole, held = rest, list(test.samples)
+        logging.getLogger(__name__).info(
+            "No split is given, so %d frames in blocks are kept for testing.", min(len(held), test_frames)
+        )
+    train = checked_dataset(replace(whole.thinned(train_frames), others=others))
+    return train, replace(train, samples=held, counts=None).thinned(test_frames)
 
 
 def _show(output: Path, verdict: str, tables: "list[Table]") -> None:

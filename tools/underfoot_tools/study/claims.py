@@ -7,6 +7,7 @@ import numpy as np
 from ..tables import Table
 
 HEADER = ["The paper's claim", "Here", "Evidence"]
+NOT_TESTED = ("not tested", "a model could not be trained")
 LITTLE = 2.0  # points of error; the paper calls differences of up to about this comparable
 
 
@@ -56,7 +57,7 @@ def ground_claims(errors: dict[str, Errors]) -> Table:
         "The MLP needs 1.6% of the storage": (storage, "USURF36MLP60", "USURF36NN1"),
     }
     rows = [
-        [claim, *(judge(*names) if set(names) <= set(errors) else ("not tested", "a model could not be trained"))]  # type: ignore[operator]
+        [claim, *(judge(*names) if set(names) <= set(errors) else NOT_TESTED)]  # type: ignore[operator]
         for claim, (judge, *names) in claims.items()
     ]
     return Table("The paper's claims", HEADER, rows, None)
@@ -66,13 +67,17 @@ def infrared_claims(measures: dict[str, dict[str, float]]) -> Table:
     """`measures` has each feature's accuracy under each way of testing."""
     rows = []
     for claim, rivals in (("beats either alone", ("Intensity", "Texton")), ("beats SIFT and GRIF", ("SIFT", "GRIF"))):
+        title = f"Intensity with textons {claim}"
+        if not all({"Both", *rivals} <= set(accuracy) for accuracy in measures.values()):
+            rows.append([title, *NOT_TESTED])
+            continue
         wins, evidence = [], []
         for measure, accuracy in measures.items():
             rival = max(rivals, key=accuracy.__getitem__)
             wins.append(accuracy["Both"] > accuracy[rival])
             evidence.append(f"{measure} {accuracy['Both']:.1f}% against {rival} {accuracy[rival]:.1f}%")
         outcome = "in part" if any(wins) and not all(wins) else _held(all(wins))
-        rows.append([f"Intensity with textons {claim}", outcome, "; ".join(evidence)])
+        rows.append([title, outcome, "; ".join(evidence)])
     return Table("The paper's claims", HEADER, rows, None)
 
 

@@ -1,6 +1,7 @@
 """The ground-vehicle paper's experiments, with our own methods beside them."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ import cv2
 import msgspec
 import numpy as np
 
-from underfoot import Labeler, UnderfootError
+from underfoot import Labeler
 from underfoot_export import training
 from underfoot_export.dataset import Dataset
 from underfoot_export.model_writer import write_model
@@ -29,22 +30,22 @@ from .notebook import Notebook, command_for
 
 log = logging.getLogger(__name__)
 
+TITLE = "The ground-vehicle study"
 SIZE = (640, 480)
 SHOWN = ("USURF36SVM", "USURF36NN3", "USURF36MLP60", "cells-mlp")
 
 
 class Trial(msgspec.Struct):
     command: str
-    failure: str = ""
-    training_errors: list[float] = []
-    test_errors: list[float] = []
-    miou: float = 0
-    coefficients: int = 0
-    ms: float = 0
-    p99_ms: float = 0
+    training_errors: list[float]
+    test_errors: list[float]
+    miou: float
+    coefficients: int
+    ms: float
+    p99_ms: float
 
 
-def experiments(search: Search, base: str | None, steps: int | None) -> dict[str, Options]:
+def experiments(search: Search | None, base: str | None, steps: int | None) -> dict[str, Options]:
     """By the paper's own names."""
     knn, mlp = partial(Options, "surf-knn", neighbours=1), partial(Options, "surf-mlp", steps=steps)
     found = {
@@ -56,7 +57,9 @@ def experiments(search: Search, base: str | None, steps: int | None) -> dict[str
     found |= {f"USURF36NDF{k}": knn(neighbours=k, subset="non-dense") for k in (1, 3)}
     found |= {f"USURF36MLP{units}": mlp(trainer="lm", hidden=(units, units)) for units in (40, 60)}
     found |= {"USURF36MLP60RP": mlp(trainer="rprop"), "USURF36MLP60Adam": mlp()}
-    found["USURF36SVM"] = Options("surf-svm", svm_c=search.best[0], svm_gamma=search.best[1])
+    found["USURF36SVM"] = Options("surf-svm")
+    if search:
+        found["USURF36SVM"] = Options("surf-svm", svm_c=search.best[0], svm_gamma=search.best[1])
     found["cells-mlp"] = Options("cells-mlp", steps=steps, views=steps and 10 * steps)
     if base:
         found["adapted"] = Options("cells-context", base, steps=steps)
@@ -72,13 +75,12 @@ def study_ground(
     grey = train.for_model(None, one_channel=True)
     rng = np.random.default_rng(0)
     search = notebook.once("search", Search, lambda: search_svm(training_set(grey, Options("surf-svm"), rng)[0]))
-    trials = {
-        name: notebook.once(name, Trial, partial(_trial, options, train, test, notebook, name))
-        for name, options in experiments(search, base, steps).items()
-    }
-    done = {name: trial for name, trial in trials.items() if not trial.failure}
+    plans = experiments(search, base, steps)
+    done = notebook.each_once(
+        Trial, {name: partial(_trial, options, train, test, notebook, name) for name, options in plans.items()}
+    )
     if not done:
-        raise UnderfootError(next(iter(trials.values())).failure)
+        notebook.give_up(TITLE)
     models = Table(
         "Each model",
         ["Model", "Test error %", "mIoU", "Coefficients", "kB", "Median ms", "p99 ms", "Command"],
@@ -97,17 +99,9 @@ def study_ground(
         ],
         2,
     )
-    gammas, penalties = ([f"{value:g}" for value in values] for values in (search.gammas, search.penalties))
-    grid = Table(
-        "Table 1: points right across folds (%)",
-        ["gamma \\ C", *penalties],
-        [[g, *row] for g, row in zip(gammas, search.accuracy, strict=True)],
-        2,
-    )
     tables = {
         "models": models,
         "claims": ground_claims({name: Errors(t.test_errors, t.coefficients) for name, t in done.items()}),
-        "svm-search": grid,
         "training-errors": _errors(
             "Table 2: pixels wrong in each training frame (%)", train, {n: t.training_errors for n, t in done.items()}
         ),
@@ -122,32 +116,44 @@ def study_ground(
         "one core of this machine; `underfoot profile` gives your board's."
         + f" `adapted` starts from {base}, which may have seen these places."
         * ("adapted" in done),
-        *(f"{name} could not be trained: {trial.failure}" for name, trial in trials.items() if trial.failure),
         ground_plots.error_against_time({n: (t.ms, float(np.mean(t.test_errors))) for n, t in done.items()}, budget_ms),
-        *(table for table in tables.values() if table is not grid),
-        heat_map(grid.title, np.array(search.accuracy), gammas, penalties, ("gamma", "C"), 1),
-        ground_plots.feature_space(grey),
-        ground_plots.points(grey),
+        *tables.values(),
     ]
-    for title, dataset in (("A training frame", train), ("A test frame", test)):
-        shown = dataset.only([len(dataset.samples) // 2])
-        labelers = {name: Labeler(notebook.model(name)) for name in SHOWN if name in done}
-        gallery = examples(
-            title, [Scored(n, labeler, evaluate(labeler, shown)) for n, labeler in labelers.items()], shown, [0]
-        )
-        parts.append(replace(gallery, rows=[gallery.rows[0][:3], gallery.rows[0][3:]]))
-    notebook.publish("The ground-vehicle study", verdict, parts, tables)
+    if search:
+        tables["svm-search"], picture = _search_grid(search)
+        parts.append(picture)
+    labelers = {name: Labeler(notebook.model(name)) for name in SHOWN if name in done}
+    pictures: dict[str, Callable[[], Part]] = {
+        "The feature space": partial(ground_plots.feature_space, grey),
+        "The interest points": partial(ground_plots.points, grey),
+    }
+    if labelers:
+        for title, dataset in (("A training frame", train), ("A test frame", test)):
+            pictures[title] = partial(_example, title, dataset, labelers)
+    parts += filter(None, (notebook.attempt(name, draw) for name, draw in pictures.items()))
+    notebook.publish(TITLE, verdict, parts, tables)
     return verdict, [
         replace(models, header=models.header[:-1], rows=[row[:-1] for row in models.rows]),
         tables["claims"],
     ]
 
 
+def _search_grid(search: Search) -> tuple[Table, Part]:
+    gammas, penalties = ([f"{value:g}" for value in values] for values in (search.gammas, search.penalties))
+    rows = [[gamma, *row] for gamma, row in zip(gammas, search.accuracy, strict=True)]
+    grid = Table("Table 1: points right across folds (%)", ["gamma \\ C", *penalties], rows, 2)
+    return grid, heat_map(grid.title, np.array(search.accuracy), gammas, penalties, ("gamma", "C"), 1)
+
+
+def _example(title: str, dataset: Dataset, labelers: dict[str, Labeler]) -> Part:
+    shown = dataset.only([len(dataset.samples) // 2])
+    models = [Scored(name, labeler, evaluate(labeler, shown)) for name, labeler in labelers.items()]
+    gallery = examples(title, models, shown, [0])
+    return replace(gallery, rows=[gallery.rows[0][:3], gallery.rows[0][3:]])
+
+
 def _trial(options: Options, train: Dataset, test: Dataset, notebook: Notebook, name: str) -> Trial:
-    try:
-        compiled = training.train(train.for_model(None, one_channel=options.method.startswith("surf")), options)
-    except UnderfootError as error:  # as where no point is dense
-        return Trial(command_for(options), str(error))
+    compiled = training.train(train.for_model(None, one_channel=options.method.startswith("surf")), options)
     write_model(notebook.model(name), compiled)
     labeler = Labeler(notebook.model(name))
     seen, unseen = evaluate(labeler, train), evaluate(labeler, test)
@@ -155,7 +161,7 @@ def _trial(options: Options, train: Dataset, test: Dataset, notebook: Notebook, 
         cv2.resize(test.read(sample)[0], SIZE, interpolation=cv2.INTER_AREA) for sample in test.thinned(10).samples
     ]
     (median, tail), miou = np.percentile(timings([labeler], frames, 20), (50, 99)).tolist(), unseen.scores()["miou"]
-    return Trial(command_for(options), "", seen.errors, unseen.errors, miou, compiled.coefficients, median, tail)
+    return Trial(command_for(options), seen.errors, unseen.errors, miou, compiled.coefficients, median, tail)
 
 
 def _errors(title: str, dataset: Dataset, errors: dict[str, list[float]]) -> Table:

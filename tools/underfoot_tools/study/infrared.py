@@ -23,7 +23,9 @@ from ..tables import Table
 from .claims import infrared_claims
 from .notebook import Notebook, command_for
 
+TITLE = "The infrared study"
 FOLDS = 5
+CLASSIFIERS = {"Naive Bayes": "Bayes", "SVM": "Both"}
 FEATURES: dict[str, Any] = {
     "SIFT": "sift",
     "GRIF": "grif",
@@ -60,35 +62,64 @@ def study_infrared(
 ) -> tuple[str, list[Table]]:
     svm = Options("texton-svm", segmentation="bands", textons=words)
     plans = {name: replace(svm, words=feature) for name, feature in FEATURES.items()}
+    plans["Intensity"] = replace(plans["Intensity"], textons=Options.textons)  # it has no vocabulary
     plans |= {"Bayes": replace(svm, method="texton-bayes"), "Superpixels": replace(svm, segmentation="superpixels")}
-    trials = {
-        name: notebook.once(name, Trial, partial(_trial, options, train, test, notebook, name, kind))
-        for name, options in plans.items()
-    }
+    trials = notebook.each_once(
+        Trial, {name: partial(_trial, options, train, test, notebook, name, kind) for name, options in plans.items()}
+    )
+    if not trials:
+        notebook.give_up(TITLE)
     singles = {
         name: notebook.once(f"single-{name}", float, partial(_single, train, plans[name]))
         for name in ("SIFT", "GRIF", "Texton")
     }
-    classifiers, names = {"Naive Bayes": "Bayes", "SVM": "Both"}, train.table.names
+    tables = _comparisons(trials, singles)
+    parts: list[Part] = [f"{len(train.samples)} training and {len(test.samples)} test frames. {CLOSENESS}"]
+    parts += tables.values()
+    shown = [tables[name] for name in ("vocabularies", "features", "candidates", "claims")]
+    names = train.table.names
+    if both := trials.get("Both"):
+        title = "Table 4: the SVM's automatic regions, by main class and label"
+        rows = [[name, *row] for name, row in zip(names, both.confusion, strict=True)]
+        tables["confusion"] = Table(title, ["True class", *names], rows)
+        parts.append(heat_map(title, np.array(both.confusion), names, names, ("main class", "label")))
+    if classifiers := {title: name for title, name in CLASSIFIERS.items() if name in trials}:
+        labelers = {title: Labeler(notebook.model(name), input=kind) for title, name in classifiers.items()}
+        if example := notebook.attempt("The example", partial(_example, test, labelers)):
+            gallery, tables["example"] = example
+            parts += [tables["example"], gallery]
+        tables["probabilities"] = Table(
+            "Table 6: the mean probability that marked regions get for their true class (%)",
+            ["Classifier", *names],
+            [[title, *trials[name].own_shares] for title, name in classifiers.items()],
+        )
+        parts.append(tables["probabilities"])
+    best = max(trials, key=lambda name: trials[name].miou)
+    verdict = f"The best model is {best}, with {trials[best].miou} mIoU. It is {notebook.model(best)}."
+    notebook.publish(TITLE, verdict, parts, tables)
+    return verdict, shown
+
+
+def _comparisons(trials: dict[str, Trial], singles: dict[str, float | None]) -> dict[str, Table]:
+    """The claims and the first three tables, without the trials that failed."""
+    features = [name for name in FEATURES if name in trials]
     columns = ["SIFT", "GRIF", "Texton", "Both"]
     measures = {
-        title: {name: getattr(trials[name], key) for name in FEATURES}
+        title: {name: getattr(trials[name], key) for name in features}
         for title, key in (
             ("five folds", "across_folds"),
             ("marked regions", "marked"),
             ("automatic regions", "one_candidate"),
         )
     }
-    gallery, example = _example(
-        test, {title: Labeler(notebook.model(name), input=kind) for title, name in classifiers.items()}
-    )
-    tables = {
+    classifiers = CLASSIFIERS | {"SVM on superpixels, which is not in the paper": "Superpixels"}
+    return {
         "claims": infrared_claims(measures),
         "vocabularies": Table(
             "Table 1: right across five folds of the training frames (%)",
             ["", *columns],
             [
-                ["Histograms of regions", *(trials[n].across_folds for n in columns)],
+                ["Histograms of regions", *map(measures["five folds"].get, columns)],
                 ["Single features", *map(singles.get, columns)],
             ],
         ),
@@ -97,7 +128,7 @@ def study_infrared(
             ["Feature", *map(str.capitalize, measures), "mIoU", "Command"],
             [
                 [name, *(m[name] for m in measures.values()), trials[name].miou, trials[name].command]
-                for name in FEATURES
+                for name in features
             ],
         ),
         "candidates": Table(
@@ -105,33 +136,11 @@ def study_infrared(
             ["Classifier", "One candidate", "Two candidates", "mIoU"],
             [
                 [title, trials[name].one_candidate, trials[name].two_candidates, trials[name].miou]
-                for title, name in (
-                    classifiers | {"SVM on superpixels, which is not in the paper": "Superpixels"}
-                ).items()
+                for title, name in classifiers.items()
+                if name in trials
             ],
         ),
-        "confusion": Table(
-            "Table 4: the SVM's automatic regions, by main class and label",
-            ["True class", *names],
-            [[name, *row] for name, row in zip(names, trials["Both"].confusion, strict=True)],
-        ),
-        "example": example,
-        "probabilities": Table(
-            "Table 6: the mean probability that marked regions get for their true class (%)",
-            ["Classifier", *names],
-            [[title, *trials[name].own_shares] for title, name in classifiers.items()],
-        ),
     }
-    best = max(trials, key=lambda name: trials[name].miou)
-    verdict = f"The best model is {best}, with {trials[best].miou} mIoU. It is {notebook.model(best)}."
-    confusion = heat_map(
-        tables["confusion"].title, np.array(trials["Both"].confusion), names, names, ("main class", "label")
-    )
-    parts: list[Part] = [f"{len(train.samples)} training and {len(test.samples)} test frames. {CLOSENESS}"]
-    for name, table in tables.items():
-        parts += [confusion] if name == "confusion" else [table, gallery] if name == "example" else [table]
-    notebook.publish("The infrared study", verdict, parts, tables)
-    return verdict, [tables[name] for name in ("vocabularies", "features", "candidates", "claims")]
 
 
 def _trial(options: Options, train: Dataset, test: Dataset, notebook: Notebook, name: str, kind: Kind | None) -> Trial:
@@ -173,7 +182,8 @@ def _example(test: Dataset, labelers: dict[str, Labeler]) -> tuple[Gallery, Tabl
     results = {title: labeler(frame) for title, labeler in labelers.items()}
     pictures = [("The frame", tinted(frame)), ("Its labels", tinted(frame, truth, test.table.classes))]
     pictures.append(("Bands R, B, G and Y, from dark to bright", tinted(frame, cv2.convertScaleAbs(bands), BANDS)))
-    pictures.append(("The SVM's labels", tinted(frame, results["SVM"].labels, labelers["SVM"].spec.classes)))
+    if "SVM" in results:
+        pictures.append(("The SVM's labels", tinted(frame, results["SVM"].labels, labelers["SVM"].spec.classes)))
     rows = [
         [
             BANDS[band].name,

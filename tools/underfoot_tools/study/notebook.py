@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import msgspec
 
@@ -14,6 +14,7 @@ from underfoot import UnderfootError, __version__
 from underfoot.files import whole_file
 from underfoot_export.class_table import as_text
 from underfoot_export.dataset import Dataset
+from underfoot_export.provenance import contents_digest
 from underfoot_export.training import Options
 
 from ..page import Part, write_page
@@ -26,16 +27,8 @@ Kept = TypeVar("Kept")
 class Notebook:
     def __init__(self, folder: Path, datasets: Sequence[Dataset], settings: object) -> None:
         self.folder, self._progress = folder, folder / "progress"
-        facts = [
-            (
-                [s.image.name for s in d.samples],
-                d.counts is not None and d.counts.tolist(),
-                d.table.names,
-                d.intake,
-                d.band,
-            )
-            for d in datasets
-        ]
+        self.failures: dict[str, str] = {}  # why each part of the study is missing
+        facts = [([sample.image.name for sample in each.samples], contents_digest(each)) for each in datasets]
         recipe, mark = (
             hashlib.sha256(repr((__version__, facts, settings)).encode()).hexdigest(),
             self._progress / "recipe",
@@ -56,13 +49,30 @@ class Notebook:
     def model(self, name: str) -> Path:
         return self.folder / "models" / f"{name}.onnx"
 
-    def once(self, name: str, kind: type[Kept], experiment: Callable[[], Kept]) -> Kept:
+    def attempt(self, name: str, work: Callable[[], Kept]) -> Kept | None:
+        """None if it fails, as many do on little data. The report then says why, and has all the rest."""
+        try:
+            return work()
+        except OSError:
+            raise  # the report could not be written either
+        except Exception as error:  # libraries refuse too little data in many ways
+            self.failures[name] = str(error) or type(error).__name__
+            log.warning("%s failed: %s", name, self.failures[name])
+            return None
+
+    def each_once(self, kind: type[Kept], experiments: dict[str, Callable[[], Kept]]) -> dict[str, Kept]:
+        """The results of those that did not fail."""
+        results = {name: self.once(name, kind, experiment) for name, experiment in experiments.items()}
+        return {name: result for name, result in results.items() if result is not None}
+
+    def once(self, name: str, kind: type[Kept], experiment: Callable[[], Kept]) -> Kept | None:
         path = self._progress / f"{name}.json"
         try:
             return msgspec.json.decode(path.read_bytes(), type=kind)
         except (FileNotFoundError, msgspec.DecodeError):
             log.info("%s", name)
-        found = experiment()
+        if (found := self.attempt(name, experiment)) is None:
+            return None
         with whole_file(path) as partial:
             partial.write_bytes(msgspec.json.encode(found))
         return found
@@ -74,7 +84,14 @@ class Notebook:
                 partial.open("w", newline="", encoding="utf-8-sig") as file,
             ):
                 csv.writer(file).writerows([_cell(cell) for cell in row] for row in (table.header, *table.rows))
-        write_page(self.folder / "report.html", title, headline, parts)
+        failures = [f"{name} failed: {why}" for name, why in self.failures.items()]
+        write_page(self.folder / "report.html", title, headline, [*failures, *parts])
+
+    def give_up(self, title: str) -> NoReturn:
+        """When no model could be trained."""
+        self.publish(title, "No model could be trained.", [], {})
+        *_, last = self.failures.values()
+        raise UnderfootError(f"no model could be trained, and {self.folder / 'report.html'} says why; the last: {last}")
 
 
 def _cell(value: object) -> object:
