@@ -17,6 +17,7 @@ from underfoot_export.dataset import Dataset, open_dataset
 from underfoot_export.formats.base import Sample
 
 from ..tables import Table
+from . import empty_trails
 from .common import Setup, race
 from .locations import by_location
 from .scribbles import scribbled
@@ -44,8 +45,29 @@ def run(setup: Setup) -> Iterator[Table]:
         yield Table(f"From {FEW} frames, scored on valid", ["", "mIoU", "Seconds to train"], rows)
         times = race([Labeler("offroad"), Labeler(model)], setup.frames(), 10)
         yield Table("A 640x480 frame", ["Model", "ms"], [["offroad", times[0]], ["Adapted", times[1]]], 3)
+        if elsewhere := setup.folder("elsewhere"):
+            yield _hazards_kept(work, whole, elsewhere)
         yield _growth(work, whole)
         yield _new_places(work, whole, setup.base)
+
+
+def _hazards_kept(work: Path, whole: Dataset, elsewhere: Path) -> Table:
+    people = empty_trails.standing_people(elsewhere / "idd")
+    waters = empty_trails.open_waters(elsewhere / "stanford")
+    trails = {"simulated": empty_trails.simulated_trail()}
+    for name, place in by_location(whole).items():
+        trails[name] = empty_trails.empty_trail([sample.image for sample in place.samples], 36)
+    rows = []
+    for name, scenes in trails.items():
+        model = _trained(empty_trails.write_strokes(work / f"{name}-trail", scenes[::3]), "--from", "offroad")[0]
+        unseen = scenes[1::3] + scenes[2::3]
+        trials = [list(empty_trails.pasted(people, unseen)), waters]
+        for wanted in (empty_trails.TRAIL, empty_trails.BUSH):
+            trials.append([(frame, np.isin(ids, wanted)) for frame, ids in unseen])
+        for title, labeler in (("offroad", Labeler("offroad")), ("adapted", Labeler(model))):
+            rows.append([f"{name}, {title}", *(empty_trails.drivable_share(labeler, trial) for trial in trials)])
+    header = ["Trail", f"Legs of {len(people)} people", f"Water in {len(waters)} pictures", "Trail", "Bush"]
+    return Table("Called drivable (%), after strokes for trail and bush on 12 frames of an empty trail", header, rows)
 
 
 def _growth(work: Path, whole: Dataset) -> Table:
