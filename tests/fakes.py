@@ -1,9 +1,13 @@
 """Sources and sinks that tests control."""
 
 import socket
+import subprocess
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 from underfoot.sources import Frame, Source
 
@@ -66,3 +70,13 @@ def write_calibration(path, size=(640, 480), focal=512.0, distortion=(0, 0, 0, 0
         f"distortion_coefficients:\n  rows: 1\n  cols: {len(distortion)}\n  data: {list(distortion)}\n"
     )
     return path
+
+
+@contextmanager
+def rtsp_server(picture, port=0):
+    command = ["/usr/bin/python3", Path(__file__).with_name("rtsp_server.py"), picture, str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield int(server.stdout.readline() or pytest.skip("needs GStreamer's RTSP server"))
+        finally:
+            server.kill()

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from fakes import noisy
+from fakes import noisy, rtsp_server
 from underfoot import Loop, open_source
 from underfoot.sources import Frame, Source
 
@@ -100,10 +100,17 @@ def test_a_parked_camera_is_never_frozen(small, rng, habit):
     assert never_frozen(Playing(picture))
 
 
+def test_a_real_stream_of_a_still_scene_is_never_frozen(scene, tmp_path):
+    cv2.imwrite(str(tmp_path / "still.png"), scene[0])
+    with rtsp_server(tmp_path / "still.png") as port:
+        assert never_frozen(open_source(f"rtsp://robot:s3cret@127.0.0.1:{port}/cam"))
+
+
 def test_a_parked_stream_and_a_parked_simulator_are_never_frozen(small, rng):
     key, refined = noisy(small, rng), noisy(small, rng)
     assert never_frozen(Playing(lambda number: refined if number % 5 else key, compressed=True))
     assert never_frozen(Playing(lambda _: small, compressed=True, stamp=lambda number: number * 10**8))
+    assert labelled(Playing(lambda _: small, compressed=True, stamp=lambda number: number - (number == 3)), 20) > 8
 
 
 @pytest.mark.skipif(not shutil.which("gst-launch-1.0"), reason="needs GStreamer")

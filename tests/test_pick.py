@@ -34,7 +34,7 @@ def test_it_picks_sharp_frames_of_each_scene_with_guesses_that_load(underfoot, t
         assert (labels[215:238, 2:-2] == 255).all() and guessed[2, 160] == "sky"
     assert "model's own guesses" in caplog.text
     underfoot("train", picked, "--from", "offroad", "--steps", 2, "-o", tmp_path / "m.onnx")
-    assert (own := Labeler(tmp_path / "m.onnx").classes) == [name for name in Labeler().classes if name in own]
+    assert sorted(Labeler(tmp_path / "m.onnx").classes) == sorted(Labeler().classes)
     assert "exists already" in underfoot.fails("pick", tmp_path / "drive.avi", "-o", picked)
     assert "record it first" in underfoot.fails("pick", "sim:", "-o", tmp_path / "other")
 

@@ -1,10 +1,8 @@
 import shutil
-import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from itertools import islice
-from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -13,6 +11,7 @@ import psutil
 import pytest
 
 import fake_sensors
+from fakes import rtsp_server
 from underfoot import Labeler, Loop, UnderfootError, open_source
 from underfoot.sources import SensorError, usb
 from underfoot.sources.rtsp import StreamClock
@@ -34,16 +33,6 @@ def picamera2(patched, monkeypatch):
     camera = type("Picamera2", (fake_sensors.Picamera2,), {"scene": cv2.imread(str(patched)), "instances": []})
     monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=camera))
     return camera
-
-
-@contextmanager
-def rtsp_server(picture, port=0):
-    command = ["/usr/bin/python3", Path(__file__).with_name("rtsp_server.py"), picture, str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield int(server.stdout.readline() or pytest.skip("needs GStreamer's RTSP server"))
-        finally:
-            server.kill()
 
 
 def take(address, count, **options):
@@ -182,7 +171,7 @@ def test_a_real_rtsp_stream_is_picked_up_again_and_its_password_never_shown(
             "profile",
             address,
             "--frames",
-            12,
+            60,
             "--budget-ms",
             1e4,
             "--out",

@@ -100,11 +100,15 @@ def test_a_vocabulary_that_would_index_out_of_range_is_refused(vocabulary):
 
 @pytest.mark.parametrize(
     "settings",
-    [("texton-bayes",), ("texton-svm", "--segmentation", "bands", "--regions", 6), ("cells-mlp", "--views", 150)],
+    [
+        ("texton-bayes", "--textons", 100),
+        ("texton-svm", "--textons", 100, "--segmentation", "bands", "--regions", 6),
+        ("cells-mlp", "--views", 150),
+    ],
     ids=str,
 )
 def test_every_method_learns_the_simulated_flight(underfoot, flight, tmp_path, settings):
-    summary = underfoot("train", flight, "--textons", 100, "-o", tmp_path / "m.onnx", "--method", *settings)
+    summary = underfoot("train", flight, "-o", tmp_path / "m.onnx", "--method", *settings)
     assert "thermal frames, view above" in summary
     assert json.loads(underfoot("evaluate", tmp_path / "m.onnx", flight, "--json"))["pixel_accuracy"] > 80
 

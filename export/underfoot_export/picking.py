@@ -15,7 +15,7 @@ from underfoot import Labeler, Mounting, Result, UnderfootError
 from underfoot.blindness import blindness
 from underfoot.errors import FrameError, KindError
 from underfoot.extract.resize import resized
-from underfoot.files import as_text
+from underfoot.files import printable
 from underfoot.for_labelling import Shape, guessed_shapes, viewable, write_for_labelling
 from underfoot.frames import checked
 from underfoot.intake import DEFAULT_MODELS
@@ -70,7 +70,7 @@ class Picker:
                 if frame.pixels is not None:
                     yield (
                         index,
-                        as_text(drive + (frame.name or f"{frame.number:06d}")),  # labelling tools take only UTF-8
+                        printable(drive + (frame.name or f"{frame.number:06d}")),  # labelling tools take only UTF-8
                         self._mounting.upright(checked(frame.pixels)),
                     )
 

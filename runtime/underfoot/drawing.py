@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from .classes import TerrainClass, palette
-from .files import as_text
+from .files import printable
 from .for_labelling import viewable
 from .report import Report
 
@@ -32,7 +32,7 @@ _STATUS_COLOURS = {
 
 def write_text(picture: np.ndarray, text: str, x: int, y: int) -> None:
     """From the line's top left corner."""
-    cv2.putText(picture, as_text(text), (x, y + LINE - 7), _FONT, _FONT_SCALE, _WHITE, 1, cv2.LINE_AA)
+    cv2.putText(picture, printable(text), (x, y + LINE - 7), _FONT, _FONT_SCALE, _WHITE, 1, cv2.LINE_AA)
 
 
 def text_width(text: str) -> int:

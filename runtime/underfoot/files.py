@@ -132,18 +132,18 @@ def is_text(name: str) -> bool:
     return re.search(_SURROGATE, name) is None
 
 
-def as_text(name: str) -> str:
+def printable(name: str) -> str:
     """For formats and libraries that take only UTF-8. Other bytes are written as in a URL, so names stay apart."""
     return re.sub(_SURROGATE, lambda found: f"%{ord(found[0]) & 0xFF:02X}", name)
 
 
 def texts_within(value: Any) -> Any:
-    """Plain data with `as_text` applied to every string in it."""
+    """Plain data with `printable` applied to every string in it."""
     if isinstance(value, dict):
         return {texts_within(key): texts_within(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [texts_within(inner) for inner in value]
-    return as_text(value) if isinstance(value, str) else value
+    return printable(value) if isinstance(value, str) else value
 
 
 @contextmanager
@@ -154,7 +154,7 @@ def opencv_name(path: str | Path) -> Iterator[str]:
         yield absolute
         return
     with tempfile.TemporaryDirectory() as folder:
-        link = Path(folder, "file" + as_text(Path(path).suffix))
+        link = Path(folder, "file" + printable(Path(path).suffix))
         link.symlink_to(absolute)
         yield str(link)
 
@@ -176,8 +176,3 @@ def cannot_write(path: Path, error: OSError) -> UnderfootError:
     return UnderfootError(
         f"{path}: cannot write it ({error.strerror or error}); make room on the disk, or write elsewhere"
     )
-
-
-def check_writable(path: Path, overwrite: bool) -> None:  # TEMP
-    with claimed_file(path, overwrite):
-        pass

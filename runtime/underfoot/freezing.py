@@ -1,5 +1,6 @@
 """Telling a frozen sensor from a parked vehicle."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 
@@ -11,12 +12,13 @@ from .sources import Frame, Source
 LONGEST_RING = 8  # buffers that a stuck driver may hand out in turn
 TILES, ROWS_EACH = 16, 4  # to a side of the frame, and the rows that are read of each
 OVERLAY_SHARE = 0.15  # of the tiles, that may go on changing over a frozen picture, as a clock does
+CODEC_SHARE = 0.6  # that a codec may keep touching up in a still scene; a sensor's noise changes them all
 
 
 class FreezeDetector:
     """A real sensor has noise, so a picture that comes again is an old one.
 
-    A video codec or a simulator may repeat a still scene exactly, but even those never go round a ring of pictures.
+    A video codec or a simulator may repeat a still scene exactly, and a codec may go round a few renderings of it.
     """
 
     def __init__(self, source: Source) -> None:
@@ -26,7 +28,7 @@ class FreezeDetector:
         self._times: deque[float] = deque(maxlen=LONGEST_RING)
         self._stamps: deque[int] = deque(maxlen=LONGEST_RING)
         self._changed_at = 0.0
-        self._stuck = False
+        self._in_ring = False
         _prints(np.zeros((TILES, TILES), np.uint8))  # compiles it, before any deadline runs
 
     def reopened(self) -> None:
@@ -34,34 +36,36 @@ class FreezeDetector:
         self._ring.clear()
 
     def repeats(self, frame: Frame, now: float) -> bool:
-        self._stuck = self._repeats(frame, now)
-        return self._stuck
-
-    def _repeats(self, frame: Frame, now: float) -> bool:
         if not isinstance(frame.pixels, np.ndarray) or frame.pixels.ndim < 2 or not frame.pixels.size:
             return False  # the loop will say what is wrong with it
         if frame.time in self._times:
             return True
         prints = _prints(frame.pixels)
-        held = _among(prints, self._previous)
+        step = _least_change(prints, self._previous)
         self._previous = [prints]
-        if not held:
-            self._changed_at = now
-        in_ring = self._stuck and bool(self._ring)  # where a dropped frame can bring one buffer twice
-        if held and self._source.compressed and not in_ring:
-            stamped_before = frame.header is not None and frame.header[0] in self._stamps
-            if stamped_before or now - self._changed_at >= self._source.still_s:
-                return True
-            self._ring.clear()  # a still scene may come back exactly, after a key frame
-        elif held or _among(prints, self._ring):
-            return True
-        else:
+        if min(step, _least_change(prints, self._ring)) > OVERLAY_SHARE:
             self._ring.append(prints)
+            self._changed_at = now
+            self._in_ring = False
+        elif not self._may_be_parked(frame, step, now):
+            return True
         if frame.time is not None:
             self._times.append(frame.time)
         if frame.header is not None:
             self._stamps.append(frame.header[0])
         return False
+
+    def _may_be_parked(self, frame: Frame, step: float, now: float) -> bool:
+        """Of a picture that came before. `step` is the share of it that differs from the last one."""
+        if not self._source.compressed or (frame.header is not None and frame.header[0] in self._stamps):
+            return False
+        if math.isfinite(self._source.still_s):
+            return now - self._changed_at < self._source.still_s
+        self._in_ring |= step > CODEC_SHARE  # it stays so, since a dropped frame can bring one buffer twice
+        if self._in_ring:
+            return False
+        self._ring.clear()  # a still scene may come back exactly, after a key frame
+        return True
 
 
 def _prints(pixels: np.ndarray) -> np.ndarray:
@@ -70,9 +74,9 @@ def _prints(pixels: np.ndarray) -> np.ndarray:
     return tile_prints(lines, TILES, ROWS_EACH)
 
 
-def _among(prints: np.ndarray, pictures: Sequence[np.ndarray]) -> bool:
-    """Whether it repeats one of the pictures. Tiles that are clipped to one value say nothing, either way."""
+def _least_change(prints: np.ndarray, pictures: Sequence[np.ndarray]) -> float:
+    """The share of tiles that differ from the likest picture's. Those clipped to one value in both are left out."""
     earlier = np.array(pictures, np.uint32).reshape(-1, len(prints))
     telling = np.count_nonzero(earlier | prints, axis=1)
     changed = np.count_nonzero(earlier != prints, axis=1)
-    return bool(((telling > 0) & (changed <= OVERLAY_SHARE * telling)).any())
+    return float((changed[telling > 0] / telling[telling > 0]).min(initial=1))

@@ -111,6 +111,6 @@ def _check_fallback(fallback: Labeler, main: Labeler) -> None:
         raise UnderfootError(
             f"{fallback.model.name}: expected a fallback with the classes and roles of {main.model.name} "
             f"({', '.join(main.classes)}), "
-            f"found {', '.join(fallback.classes)}; train it with the same class table"
+            f"found {', '.join(fallback.classes)}; train it with the same class table, on frames that show every class"
         )
     fallback(main.test_card())

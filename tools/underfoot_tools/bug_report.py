@@ -13,7 +13,7 @@ import msgspec
 from underfoot import UnderfootError
 from underfoot.addresses import HIDDEN, scrubbed
 from underfoot.config import ADDRESS_KEYS, SECRET_KEYS, public
-from underfoot.files import as_text, whole_file
+from underfoot.files import printable, whole_file
 
 from .deploy.kit import FIRST_BOOT, MANIFEST
 from .deploy.prepare import PROFILE
@@ -38,7 +38,7 @@ def write_bug_report(path: Path, doctor: Doctor, findings: str) -> None:
     with whole_file(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in texts.items():
             if text:
-                archive.writestr(name, _without_secrets(as_text(text), settings) + "\n")
+                archive.writestr(name, _without_secrets(printable(text), settings) + "\n")
         if settings:  # written out afresh, since a comment may hold anything
             shown: dict[str, dict[str, Any]] = {}
             for key, value in settings.items():

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from ..errors import UnderfootError
-from ..files import as_text, new_stamped
+from ..files import new_stamped, printable
 from ..for_labelling import guessed_shapes, write_for_labelling
 from ..realtime import give_way
 from ..report import Report
@@ -150,5 +150,5 @@ class View:
             with new_stamped(self._folder, "frame", ".png") as path:
                 await asyncio.to_thread(write_for_labelling, path, report.pixels, report.span, shapes)
         except (UnderfootError, OSError) as error:
-            raise web.HTTPInsufficientStorage(text=as_text(f"Not saved: {error}")) from None
-        return web.Response(text=as_text(f"Saved {path}"))
+            raise web.HTTPInsufficientStorage(text=printable(f"Not saved: {error}")) from None
+        return web.Response(text=printable(f"Saved {path}"))

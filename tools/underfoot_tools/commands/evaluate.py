@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from . import PATH, dataset_options, input_option, overwrite_option, prior_option
+from . import PATH, claim_output, dataset_options, input_option, overwrite_option, prior_option
 
 
 @click.command()
@@ -31,7 +31,6 @@ def evaluate(
 ) -> None:
     """Score a model on labelled frames: a dataset's valid split, the split named, or what its training kept out."""
     from underfoot import Labeler
-    from underfoot.files import check_writable
     from underfoot_export import scoring
     from underfoot_export.dataset import open_dataset
     from underfoot_export.provenance import fair_part
@@ -39,7 +38,7 @@ def evaluate(
     from ..score_report import Scored, as_text, write_report
 
     if report:
-        check_writable(report, overwrite)
+        claim_output(report, overwrite)
     data = open_dataset(dataset, ["valid", "test"], classes, band, images)
     labelers = [
         Labeler(model, input=kind, priors=priors),

@@ -3,7 +3,16 @@ from typing import Any
 
 import click
 
-from . import PATH, credit_option, extractor_option, input_option, output_option, overwrite_option, row_extractor
+from . import (
+    PATH,
+    claim_output,
+    credit_option,
+    extractor_option,
+    input_option,
+    output_option,
+    overwrite_option,
+    row_extractor,
+)
 from .flags import refuse_typed
 
 
@@ -34,7 +43,6 @@ def export(
 ) -> None:
     """Make a model file of a classifier trained elsewhere: .skops, libsvm or .npz."""
     from underfoot.extras import require
-    from underfoot.files import check_writable
     from underfoot_export.class_table import read_class_table
 
     require("train")
@@ -42,7 +50,7 @@ def export(
     from underfoot_export.model_writer import write_model
 
     table, settings = read_class_table(classes), row_extractor(extractor)
-    check_writable(output, overwrite)
+    claim_output(output, overwrite)
     kind = "grey" if extractor == "surf" and kind in (None, "colour") else kind or "colour"
     found = format_of(classifier)
     if found != "skops":

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from . import (
+    claim_output,
     cluster_option,
     dataset_options,
     extractor_option,
@@ -33,13 +34,12 @@ def features(
     cluster: str | None,
 ) -> None:
     """Write labelled rows for training elsewhere, as .npz, .csv or .libsvm."""
-    from underfoot.files import check_writable
     from underfoot_export import parallel
     from underfoot_export.dataset import open_dataset
     from underfoot_export.feature_file import write_features
 
     data = open_dataset(dataset, ["train"], classes, band, images).for_model(kind, one_channel=extractor == "surf")
-    check_writable(output, overwrite)
+    claim_output(output, overwrite)
     with parallel.cluster(cluster):
         count = write_features(output, data, row_extractor(extractor))
     labels = ", ".join(f"{index} {name}" for index, name in enumerate(data.table.names))

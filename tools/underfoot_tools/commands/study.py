@@ -47,6 +47,7 @@ def study() -> None:
 @click.option("--steps", type=click.IntRange(1), help="Cut each network's training short, for a quick look.")
 def ground(output: Path, budget_ms: float, steps: int | None, cluster: str | None, **data: Any) -> None:
     """The ground-vehicle paper's tables and figures, and the best model for a budget."""
+    _claim(output)
     train, test = _splits(**data)
     from underfoot.intake import DEFAULT_MODELS
     from underfoot_export import parallel
@@ -69,6 +70,7 @@ def ground(output: Path, budget_ms: float, steps: int | None, cluster: str | Non
 @click.option("--textons", type=click.IntRange(2, 8192), default=1000, help="Each vocabulary's size.")
 def infrared(output: Path, kind: Any, textons: int, cluster: str | None, **data: Any) -> None:
     """The infrared paper's tables."""
+    _claim(output)
     train, test = _splits(**data)
     from underfoot_export import parallel
 
@@ -79,6 +81,12 @@ def infrared(output: Path, kind: Any, textons: int, cluster: str | None, **data:
     notebook = Notebook(output, [train, test], ("infrared", textons))
     with parallel.cluster(cluster):
         _show(output, *study_infrared(train, test, notebook, textons, kind))
+
+
+def _claim(folder: Path) -> None:
+    from underfoot.files import claimed
+
+    click.get_current_context().with_resource(claimed(folder))
 
 
 def _splits(

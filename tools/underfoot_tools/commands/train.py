@@ -13,6 +13,7 @@ from underfoot_export.training import METHODS, Options
 from . import (
     POSITIVE,
     Number,
+    claim_output,
     cluster_option,
     credit_option,
     dataset_options,
@@ -149,7 +150,6 @@ def train(
     """Train a model on labelled frames: a dataset's train split, the split named, or most of one with no splits."""
     from underfoot import Labeler
     from underfoot.extras import require
-    from underfoot.files import check_writable
     from underfoot.intake import Radiometric
     from underfoot.model_file import load_model
     from underfoot_export import parallel, training
@@ -169,7 +169,7 @@ def train(
     if method:
         refuse_unused(choices)
     require("train")
-    check_writable(output, overwrite)
+    claim_output(output, overwrite)
     base = load_model(choices["base"]).spec if choices["base"] else None
     if base and base.input in ("nir", "thermal") and kind in (None, base.input):
         kind = base.input
