@@ -14,6 +14,7 @@ from underfoot_tools.deploy.release import wheel_files
 
 ROOT = Path(__file__).parents[2]
 RUNTIME = "aerial config extract ground labeler live loop model_file paint raw_frames recording ros run_command sensors"
+RUNTIME += " deciding frozen hidden output_places recording_parts ribbon_cameras secrets"
 
 
 def pins(system):
