@@ -85,7 +85,7 @@ def test_one_jpeg_that_loops_through_gstreamer_is_frozen(scene, tmp_path, tail):
     assert labelled(open_source(pipeline), 15) == 1
 
 
-@pytest.mark.parametrize("habit", ["faint noise", "hard JPEG", "clipped sky", "clock"])
+@pytest.mark.parametrize("habit", ["faint noise", "hard JPEG", "clipped sky", "night in BGRx", "clock"])
 def test_a_parked_camera_is_never_frozen(small, rng, habit):
     def picture(number):
         frame = np.clip(
@@ -95,6 +95,9 @@ def test_a_parked_camera_is_never_frozen(small, rng, habit):
             return cv2.imdecode(cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 40])[1], cv2.IMREAD_COLOR)
         if habit == "clipped sky":
             frame[:215] = 255
+        if habit == "night in BGRx":
+            frame[:215] = 0
+            return cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA)
         return with_clock(frame, number) if habit == "clock" else frame
 
     assert never_frozen(Playing(picture))

@@ -95,6 +95,8 @@ def test_no_punctuation_lets_a_secret_through(form, surroundings):
         ("gst:v4l2src device=/dev/video1 ! image/jpeg,width=640 ! jpegdec", None),
         ("ros:/camera/image_raw", None),
         ("picamera2:0", None),
+        ("drives/2027-01-04T12:30:05.mp4", None),
+        ("10.0.0.12:80/token", "***"),
         ("replay:drives/day one.mp4", None),
     ],
 )

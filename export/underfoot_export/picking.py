@@ -15,10 +15,10 @@ from underfoot import Labeler, Mounting, Result, UnderfootError
 from underfoot.blindness import blindness
 from underfoot.errors import FrameError, KindError
 from underfoot.extract.resize import resized
-from underfoot.files import printable
 from underfoot.for_labelling import Shape, guessed_shapes, viewable, write_for_labelling
 from underfoot.frames import checked
 from underfoot.intake import DEFAULT_MODELS
+from underfoot.names import printable
 from underfoot.sources import Source
 
 from .formats.cvat import write_cvat

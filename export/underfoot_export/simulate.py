@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from underfoot.claims import claimed_folder
 from underfoot.classes import palette
-from underfoot.files import check_space, claimed_folder, whole_file
+from underfoot.files import check_space, whole_file
 from underfoot.images import write_labels
 from underfoot.sim import SCENES
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from .claims import stamped
 from .errors import UnderfootError
 from .extras import require
-from .files import stamped
 from .loop import Loop
 from .mounting import Mounting
 from .sections import AerialConfig, GroundConfig

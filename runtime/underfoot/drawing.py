@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from .classes import TerrainClass, palette
-from .files import printable
 from .for_labelling import viewable
+from .names import printable
 from .report import Report
 
 if TYPE_CHECKING:

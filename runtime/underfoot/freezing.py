@@ -71,7 +71,7 @@ class FreezeDetector:
 def _prints(pixels: np.ndarray) -> np.ndarray:
     lines = np.ascontiguousarray(pixels).reshape(len(pixels), -1).view(np.uint8)
     lines.flags.writeable = False  # or Numba would compile once for each kind of array
-    return tile_prints(lines, TILES, ROWS_EACH)
+    return tile_prints(lines, pixels[0, 0].nbytes, TILES, ROWS_EACH)
 
 
 def _least_change(prints: np.ndarray, pictures: Sequence[np.ndarray]) -> float:

@@ -48,25 +48,16 @@ class Lineup:
         self.main = _labeler(model, given, ModelSettings(input=kind, priors=priors).over(_DEFAULTS))
         like_main = _settings_of(self.main)
 
-        # The recorded model takes a recording through the same steps again; another one just labels its frames.
-        recorded: dict[str, Labeler] = {}
-        for_grey = _labeler(DEFAULT_MODELS["grey"], given, like_main) if by_kind else self.main
-        if run and run.models:
-            main_name, *further = run.models
-            same_shipped = self.main.model.name == main_name and main_name in shipped_names()
-            if same_shipped or self.main.model.sha256 == run.models[main_name]:
-                recorded[main_name] = self.main
-                for name in further:
-                    if found := recorded_model(run, name, source.name):
-                        recorded[name] = _labeler(found, given, like_main)
-                for_grey = next((recorded[n] for n in further if n in recorded and n not in run.fallbacks), for_grey)
-                if fallbacks is None:
-                    fallbacks = [recorded[name] for name in run.fallbacks if name in recorded]
-        self.for_grey = for_grey
+        self.as_recorded = _as_recorded(source, self.main, given)
+        self.for_grey = _labeler(DEFAULT_MODELS["grey"], given, like_main) if by_kind else self.main
+        if run:
+            further = {name: labeler for name, labeler in self.as_recorded.items() if labeler is not self.main}
+            self.for_grey = next((further[name] for name in further if name not in run.fallbacks), self.main)
+            if fallbacks is None:
+                fallbacks = [further[name] for name in run.fallbacks if name in further]
         self.fallbacks = [_labeler(choice, given, like_main) for choice in fallbacks or ()]
         for fallback in self.fallbacks:
             _check_fallback(fallback, self.main)
-        self.as_recorded = recorded
         self.labelers = list(dict.fromkeys([self.main, *self.fallbacks, self.for_grey]))
 
     def judges_of(self, labeler: Labeler) -> list[Labeler]:
@@ -86,6 +77,25 @@ def _recorded_main(source: Source) -> Model | None:
     raise UnderfootError(
         f"{source.name} was recorded with {name} (SHA-256 {sha256[:12]}), which is not here; pass --model"
     )
+
+
+def _as_recorded(source: Source, main: Labeler, given: ModelSettings) -> dict[str, Labeler]:
+    """By their recorded names, the models that take a recording through the same steps again.
+
+    There are none unless `main` is the recorded one: another model just labels the frames.
+    """
+    run = source.recorded
+    if not (run and run.models):
+        return {}
+    main_name, *further = run.models
+    same_shipped = main.model.name == main_name and main_name in shipped_names()
+    if not same_shipped and main.model.sha256 != run.models[main_name]:
+        return {}
+    labelers = {main_name: main}
+    for name in further:
+        if model := recorded_model(run, name, source.name):
+            labelers[name] = _labeler(model, given, _settings_of(main))
+    return labelers
 
 
 def _settings_of(labeler: Labeler) -> ModelSettings:

@@ -13,7 +13,8 @@ import msgspec
 from underfoot import UnderfootError
 from underfoot.addresses import HIDDEN, scrubbed
 from underfoot.config import ADDRESS_KEYS, SECRET_KEYS, public
-from underfoot.files import printable, whole_file
+from underfoot.files import whole_file
+from underfoot.names import printable
 
 from .deploy.kit import FIRST_BOOT, MANIFEST
 from .deploy.prepare import PROFILE

@@ -81,17 +81,18 @@ def exposure(picture: np.ndarray) -> tuple[int, int, float, float]:
 
 
 @kernel
-def tile_prints(lines: np.ndarray, tiles: int, rows_each: int) -> np.ndarray:
-    """A checksum of a few rows of each tile of a frame's bytes, or 0 where those are all alike."""
-    height, width = lines.shape
+def tile_prints(lines: np.ndarray, pixel_bytes: int, tiles: int, rows_each: int) -> np.ndarray:
+    """A checksum of a few rows of each tile of a frame's bytes, or 0 where each pixel is like the next."""
+    height, width = lines.shape[0], lines.shape[1] - pixel_bytes
     prints = np.empty(tiles * tiles, np.uint32)
     for down in range(tiles):
         for across in range(tiles):
-            checksum, least, greatest = np.uint32(0), np.uint8(255), np.uint8(0)
+            checksum, unlike = np.uint32(0), np.uint8(0)
             for row in range(down * rows_each, (down + 1) * rows_each):
                 line = lines[(2 * row + 1) * height // (2 * tiles * rows_each)]
+                following = line[pixel_bytes:]
                 for x in range(np.uintp(across * width // tiles), np.uintp((across + 1) * width // tiles)):
                     checksum = np.uint32(checksum + np.uint32(line[x]) * np.uint32(x + row + 1))
-                    least, greatest = min(least, line[x]), max(greatest, line[x])
-            prints[down * tiles + across] = checksum if least < greatest else 0
+                    unlike = np.uint8(unlike | (line[x] ^ following[x]))
+            prints[down * tiles + across] = checksum if unlike else 0
     return prints

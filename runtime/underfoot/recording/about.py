@@ -10,9 +10,9 @@ from .. import __version__
 from ..classes import TerrainClass
 from ..config import SECTIONS, Config, public
 from ..errors import UnderfootError
-from ..files import texts_within
 from ..frames import Kind
 from ..lens import Lens
+from ..names import texts_within
 from ..sections import AerialConfig, GroundConfig, RosConfig
 
 if TYPE_CHECKING:

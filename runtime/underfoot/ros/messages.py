@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from ..classes import TerrainClass
-from ..files import texts_within
+from ..names import texts_within
 from ..report import Report
 from ..sections import RosConfig
 from .cdr import IMAGE, TYPES, as_bytes, header, image, make, type_hash

@@ -10,8 +10,8 @@ import cv2
 import lz4.frame
 import numpy as np
 
+from ..claims import stamped
 from ..errors import UnderfootError
-from ..files import stamped
 from ..realtime import give_way
 from ..recording.about import About
 from ..recording.file import Entry, RecordingFile, Series

@@ -7,7 +7,8 @@ import cv2
 from ..classes import TerrainClass
 from ..drawing import Overlay
 from ..errors import UnderfootError
-from ..files import check_space, opencv_name
+from ..files import check_space
+from ..names import opencv_name
 from ..report import Report
 from .run_folder import OVERLAY, RunFolder
 

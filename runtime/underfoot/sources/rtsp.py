@@ -7,7 +7,7 @@ import cv2
 
 from ..addresses import redacted
 from ..errors import UnderfootError
-from ..files import is_text
+from ..names import is_text
 from .base import KEY_FRAME_S, Frame, SensorError, Source, SourceOptions
 
 READ_MS = 2000

@@ -8,7 +8,7 @@ from itertools import count
 import cv2
 import numpy as np
 
-from ..files import opencv_name
+from ..names import opencv_name
 from .base import Frame, SensorError, Source, SourceOptions
 
 # OpenCV reads this once; by default a stalled read holds the device for 10 s.

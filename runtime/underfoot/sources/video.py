@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 
 from ..errors import FrameError, UnderfootError
-from ..files import opencv_name
 from ..frames import check_size
+from ..names import opencv_name
 from .base import Frame, Source
 
 MOST_BAD_FRAMES = 300  # in a row, before the rest of the file counts as missing

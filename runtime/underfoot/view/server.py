@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
+from ..claims import new_stamped
 from ..errors import UnderfootError
-from ..files import new_stamped, printable
 from ..for_labelling import guessed_shapes, write_for_labelling
+from ..names import printable
 from ..realtime import give_way
 from ..report import Report
 from ..sections import ViewConfig

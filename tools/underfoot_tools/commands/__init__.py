@@ -15,7 +15,7 @@ PATH = click.Path(path_type=Path)
 
 def claim_output(path: Path, overwrite: bool) -> None:
     """Until the running command ends, no other can write to it."""
-    from underfoot.files import claimed_file
+    from underfoot.claims import claimed_file
 
     click.get_current_context().with_resource(claimed_file(path, overwrite))
 

@@ -28,7 +28,7 @@ def pick(
     """Choose the frames most worth labelling from a video, images or a recording, with the model's guesses."""
     from underfoot import Labeler, load_config
     from underfoot.assembly import mounting_of, source_of
-    from underfoot.files import claimed_folder
+    from underfoot.claims import claimed_folder
     from underfoot.replaying import mounting_over
     from underfoot_export.picking import CVAT, Picker
 

@@ -30,7 +30,8 @@ def profile(
     """Time the real loop on SOURCE, or read a recorded run's own times. Exits with 3 if the budget fails."""
     import msgspec
 
-    from underfoot.files import texts_within, whole_file
+    from underfoot.files import whole_file
+    from underfoot.names import texts_within
     from underfoot.sources import is_path
 
     from ..page import write_page

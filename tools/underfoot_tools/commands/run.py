@@ -24,7 +24,7 @@ def run(frames: int | None, no_output: bool, **flags: Any) -> None:
 
     `underfoot cameras` gives the SOURCE of each attached camera.
     """
-    from underfoot.files import new_stamped
+    from underfoot.claims import new_stamped
 
     config = config_of(flags)
     with ExitStack() as cleanup:

@@ -84,7 +84,7 @@ def infrared(output: Path, kind: Any, textons: int, cluster: str | None, **data:
 
 
 def _claim(folder: Path) -> None:
-    from underfoot.files import claimed
+    from underfoot.claims import claimed
 
     click.get_current_context().with_resource(claimed(folder))
 
