@@ -16,9 +16,8 @@ _URL_WITH_ODD_PASSWORD = re.compile(
 _URL_WITH_IP = re.compile(r"(?s)(?P<user>.*@)(?P<host>\d+(?:\.\d+){3}(?::\d{1,5})?)(?P<rest>/[^@]*)?")
 _ENDPOINT = re.compile(rf"(?s)(?P<protocol>(?:tcp|udp|tls|quic|ws)/)(?P<host>{_HOST})(?P<rest>[?#].*)?")
 _CAMERA = re.compile(rf"{_SCHEME}:(?:\d{{0,2}}|drive|flight|/[\w/.-]*)")
-_PLAIN_PATH = re.compile(
-    r"(?:replay:)?(?:[A-Za-z]:[\\/])?(?:[^:@=?#.\d]\d\d(?::\d\d){1,2}(?!\d)|[^:@=?#])*"
-)  # or a time
+# A colon may stand in a drive letter or a time of day.
+_PLAIN_PATH = re.compile(r"(?:replay:)?(?:[A-Za-z]:[\\/])?(?:[^:@=?#.\d]\d\d(?::\d\d){1,2}(?!\d)|[^:@=?#])*")
 _ELEMENT = re.compile(r"[a-z][a-z0-9_]*")
 _CAPS = re.compile(r"(?:video|image)/[\w-]+(?:\(memory:\w+\))?(?:,(?:width|height|framerate|format)=[\w()/]+)*")
 _SAFE_SETTING = re.compile(
