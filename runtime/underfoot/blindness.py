@@ -36,7 +36,8 @@ def hidden_cells(picture: np.ndarray, body: np.ndarray, lit_ground: bool) -> np.
     if green.shape != FINE:
         green = resized(green[..., None], 1, FINE[1], FINE[0])[0]
     looks = cell_looks(green)
-    look_past(body, looks)
+    if body.any():
+        look_past(body, looks)
     if not lit_ground:
         return (looks[2] == 0).view(np.uint8)
     hidden = np.zeros(HIDDEN_GRID, np.uint8)

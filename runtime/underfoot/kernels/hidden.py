@@ -7,6 +7,10 @@ from .jit import inlined, kernel
 CELL = 8  # pixels of the picture to a side
 BLOCKS = CELL // 2  # of 2x2 pixels, which average out most of a sensor's noise
 
+# Windows, as the cells that they reach down and across. Numba would compile a helper anew for each plain number.
+NEIGHBOURS, SURROUNDINGS, PATCH, STRIP = (1, 1), (2, 2), (1, 2), (0, 2)
+ROW, BAND = (0, 1000), (1, 1000)
+
 # Real ground has detail, and more of it the paler it is; dust and haze are pale and have little.
 PALE, PALEST = 170.0, 185.0
 PATCH_DETAIL, BAND_DETAIL = 1.3, 2.7  # at the pale level: of 5x3 cells, and of three whole rows
@@ -90,8 +94,9 @@ def sharpest_specks(picture: np.ndarray, rows: int) -> np.ndarray:
 
 
 @inlined
-def _window(plane: np.ndarray, row: int, column: int, down: int, across: int) -> tuple[float, float, int]:
-    """The sum, the greatest and the count of the cells that lie within this many of one."""
+def _window(plane: np.ndarray, row: int, column: int, reach: tuple[int, int]) -> tuple[float, float, int]:
+    """The sum, the greatest and the count of the cells that lie within `reach` of one."""
+    down, across = reach
     total, greatest, count = np.float32(0), np.float32(0), 0
     for y in range(np.uintp(max(row - down, 0)), np.uintp(min(row + down + 1, plane.shape[0]))):
         for x in range(np.uintp(max(column - across, 0)), np.uintp(min(column + across + 1, plane.shape[1]))):
@@ -113,17 +118,18 @@ def mark_featureless(looks: np.ndarray, specks: np.ndarray, hidden: np.ndarray) 
     """Sets the cells that have less detail than any real ground, as behind dust or in a stream that was cut."""
     levels, details = looks[0], looks[2]
     rows, columns = hidden.shape
+    middle = columns // 2
     for row in range(rows):
-        total, _, count = _window(details, row, 0, 1, columns)
+        total, _, count = _window(details, row, middle, BAND)
         band_detail = total / count
-        band_level = _window(levels, row, 0, 0, columns)[0] / columns
-        speck = _window(specks, row, 0, 1, 0)[1]
+        band_level = _window(levels, row, middle, ROW)[0] / columns
+        speck = _window(specks, row, middle, BAND)[1]
         for column in range(columns):
             level = min(levels[row, column], PALEST)
-            total, _, count = _window(details, row, column, 1, 2)
+            total, _, count = _window(details, row, column, PATCH)
             if total < count * PATCH_DETAIL * (level / PALE) ** 2:
                 hidden[row, column] = 1
-            total, _, count = _window(details, row, column, 0, 2)
+            total, _, count = _window(details, row, column, STRIP)
             if total < count * DEAD_DETAIL and levels[row, column] < WASHED_OUT:
                 # The edge of a dead area passes for detail, so the cells above and beside it go too.
                 _mark(hidden, row - 2, row + 1, column - 3, column + 4)
@@ -142,7 +148,7 @@ def mark_flare(looks: np.ndarray, hidden: np.ndarray) -> None:
     for row in range(rows):
         for column in range(columns):
             if levels[row, column] > CORE_LEVEL:
-                total, _, count = _window(details, row, column, 1, 1)
+                total, _, count = _window(details, row, column, NEIGHBOURS)
                 if total < CORE_DETAIL * count:
                     glows[0, row, column] = levels[row, column]
     for step in range(HALO_STEPS):
@@ -152,11 +158,11 @@ def mark_flare(looks: np.ndarray, hidden: np.ndarray) -> None:
                 level, least = levels[row, column], darkest[row, column]
                 after[row, column] = before[row, column]
                 soft = least > max(HALO_DARKEST, level - HALO_RANGE) and details[row, column] < HALO_DETAIL * level
-                if soft and _window(before, row, column, 1, 1)[1] > level + HALO_FALL:
+                if soft and _window(before, row, column, NEIGHBOURS)[1] > level + HALO_FALL:
                     after[row, column], halo[row, column] = level, 1
     for row in range(rows):
         for column in range(columns):
-            if halo[row, column] and _window(halo, row, column, 2, 2)[0] > HALO_SHARE * 25:
+            if halo[row, column] and _window(halo, row, column, SURROUNDINGS)[0] > HALO_SHARE * 25:
                 _mark(hidden, row - FLARE_REACH, row + FLARE_REACH + 1, column - FLARE_REACH, column + FLARE_REACH + 1)
 
 
