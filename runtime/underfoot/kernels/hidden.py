@@ -8,8 +8,8 @@ CELL = 8  # pixels of the picture to a side
 BLOCKS = CELL // 2  # of 2x2 pixels, which average out most of a sensor's noise
 
 # Windows, as the cells that they reach down and across. Numba would compile a helper anew for each plain number.
-NEIGHBOURS, SURROUNDINGS, PATCH, STRIP = (1, 1), (2, 2), (1, 2), (0, 2)
-ROW, BAND = (0, 1000), (1, 1000)
+NEIGHBOURS, SURROUNDINGS, PATCH, STRIP = np.array([(1, 1), (2, 2), (1, 2), (0, 2)])
+ROW, BAND = np.array([(0, 1000), (1, 1000)])
 
 # Real ground has detail, and more of it the paler it is; dust and haze are pale and have little.
 PALE, PALEST = 170.0, 185.0
@@ -94,9 +94,9 @@ def sharpest_specks(picture: np.ndarray, rows: int) -> np.ndarray:
 
 
 @inlined
-def _window(plane: np.ndarray, row: int, column: int, reach: tuple[int, int]) -> tuple[float, float, int]:
+def _window(plane: np.ndarray, row: int, column: int, reach: np.ndarray) -> tuple[float, float, int]:
     """The sum, the greatest and the count of the cells that lie within `reach` of one."""
-    down, across = reach
+    down, across = reach[0], reach[1]
     total, greatest, count = np.float32(0), np.float32(0), 0
     for y in range(np.uintp(max(row - down, 0)), np.uintp(min(row + down + 1, plane.shape[0]))):
         for x in range(np.uintp(max(column - across, 0)), np.uintp(min(column + across + 1, plane.shape[1]))):

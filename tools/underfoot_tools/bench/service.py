@@ -27,7 +27,7 @@ LONG_RUN = 10_000
 
 @contextmanager
 def child(*command: object) -> Iterator[psutil.Popen]:
-    process = psutil.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    process = psutil.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         yield process
     finally:
