@@ -85,15 +85,13 @@ class Labeler:
         if threads > 1:
             values = self.extract(self.test_card(480, 640)).values
             if min(timeit.repeat(lambda: self.scores(values), number=1, repeat=5)) > SHARED_GRAPH_S:
-                self._reopen(threads)
+                session = open_session(self.model.data, threads, find_provider(provider))
+                self.model = replace(self.model, session=session)
+                self._graph_is_shared = True
         renew_after_fork(self)
         if input or self.spec.input == "thermal":  # such frames may come in either depth
             for depth in (np.uint8, np.uint16):
                 stretched(np.zeros((MIN_SIDE, MIN_SIDE, 1), depth), (0.0, 1.0))
-
-    def _reopen(self, threads: int) -> None:
-        self.model = replace(self.model, session=open_session(self.model.data, threads, find_provider(self.provider)))
-        self._graph_is_shared = threads > 1
 
     def after_fork(self) -> None:
         self._buffers = threading.Lock()

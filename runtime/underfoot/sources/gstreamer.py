@@ -13,11 +13,9 @@ from ..addresses import redacted, scrubbed
 from ..errors import UnderfootError
 from .base import KEY_FRAME_S, Frame, SensorError, Source, SourceOptions
 from .gst_launch import LAUNCHER, launched, require_launcher
-from .rate import RateMeter
+from .rate import RateMeter, read_s
 
 STARTING_S = 5.0
-READ_S = 1.0
-READ_PERIODS = 4
 SLOWEST_FPS = 4.0  # that a pipeline is taken to run at unasked; any slower, and it has stalled
 
 
@@ -55,10 +53,6 @@ def _decodes_video(pipeline: Sequence[str]) -> bool:
     names_pictures = re.search(r"(?i)image/(jpeg|png)|mjpe?g|\.(jpe?g|png)\b", " ".join(pipeline))
     general = [word for word in decoders if "decodebin" in word or word == "nvv4l2decoder"]
     return any(not (names_pictures if word in general else re.search("jpeg|png", word)) for word in decoders)
-
-
-def read_s(fps: float) -> float:
-    return max(READ_S, READ_PERIODS / fps)
 
 
 def first_read_s(fps: float) -> float:

@@ -8,11 +8,10 @@ from typing import Any
 
 from ..errors import UnderfootError
 from .base import Frame, SensorError, SourceOptions
+from .rate import READ_S, read_s
 from .ribbon import Mode, RibbonCamera
 
 STARTING_S = 5.0
-READ_S = 1.0
-READ_PERIODS = 4
 FIRST_FRAME_PERIODS = 10  # at every opening, libcamera holds back 8 frames while the exposure settles
 WHOLE = 0.99  # of the sensor's area; binning may leave out a few rows
 
@@ -74,9 +73,8 @@ class PiCamera(RibbonCamera):
 
     def _captures(self, camera: Any) -> Generator[Frame, None, None]:
         number, previous = 0, None
-        read_s = max(READ_S, READ_PERIODS / self.fps)
         while True:
-            request = camera.capture_request(wait=self._first_read_s if previous is None else read_s)
+            request = camera.capture_request(wait=self._first_read_s if previous is None else read_s(self.fps))
             try:
                 pixels, metadata = request.make_array("main"), request.get_metadata()
             finally:

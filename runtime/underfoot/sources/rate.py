@@ -1,10 +1,18 @@
-"""The frame rate of a source that does not say it."""
+"""A source's frame rate: how long a read may take at it, and measuring it where the source does not say."""
 
 from collections import deque
 from itertools import pairwise
 from statistics import median
 
 from .base import Source
+
+READ_S = 1.0
+READ_PERIODS = 4
+
+
+def read_s(fps: float) -> float:
+    """The longest to wait for a frame, once they have begun to come."""
+    return max(READ_S, READ_PERIODS / fps)
 
 
 class RateMeter:
