@@ -32,7 +32,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 bench: .venv/train
-	$(BIN)/python -m underfoot_tools.bench $(SUITES) $(if $(DATA),--data "$(DATA)") $(if $(PEERS),--peers "$(PEERS)") \
+	$(BIN)/python -m benchmarks $(SUITES) $(if $(DATA),--data "$(DATA)") $(if $(PEERS),--peers "$(PEERS)") \
 		$(if $(OPENCV_PYTHON),--opencv-python "$(OPENCV_PYTHON)")
 
 CREDIT := Trained on the Yamaha-CMU Off-Road dataset (Maturana, Chou, Uenoyama and Scherer, 2018), CC BY 4.0.

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from underfoot.sim import Drive, Flight
-from underfoot_export.simulate import write_simulated
+from underfoot_export.data.simulate import write_simulated
 from underfoot_tools.cli import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)

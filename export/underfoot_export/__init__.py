@@ -13,7 +13,7 @@ def to_onnx(estimator: Any) -> "onnx.ModelProto":
 
     Columns follow `estimator.classes_`. A classifier without probabilities gives 1 to the class that it predicts.
     """
-    from underfoot.extras import require
+    from underfoot.system.extras import require
 
     require("train")
     from .graphs.scikit import compile_estimator

@@ -9,8 +9,8 @@ from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 from underfoot import UnderfootError
-from underfoot.addresses import redacted, scrubbed
-from underfoot.extras import require
+from underfoot.system.addresses import redacted, scrubbed
+from underfoot.system.extras import require
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")

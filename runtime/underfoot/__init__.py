@@ -11,27 +11,28 @@ os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 from .errors import UnderfootError
-from .offline_cores import guard_onnxruntime
+from .system.offline_cores import guard_onnxruntime
+from .version import __version__ as __version__
 
 guard_onnxruntime()
 
 if TYPE_CHECKING:
-    from .config import load_config
-    from .labeler import Labeler, Result
-    from .loop import Loop
-    from .mounting import Mounting
+    from .camera.mounting import Mounting
+    from .config.loading import load_config
+    from .loop.loop import Loop
+    from .model.labeler import Labeler
+    from .model.result import Result
     from .report import Report, Status
     from .sources import open_source
 
-__version__ = "0.3.0"
 __all__ = ["Labeler", "Loop", "Mounting", "Report", "Result", "Status", "UnderfootError", "load_config", "open_source"]
 
 _MODULES = {
-    "Labeler": "labeler",
-    "Result": "labeler",
-    "Loop": "loop",
-    "Mounting": "mounting",
-    "load_config": "config",
+    "Labeler": "model.labeler",
+    "Result": "model.result",
+    "Loop": "loop.loop",
+    "Mounting": "camera.mounting",
+    "load_config": "config.loading",
     "Report": "report",
     "Status": "report",
     "open_source": "sources",

@@ -1,10 +1,12 @@
 """The classes that a model tells apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
+
+from .errors import UnderfootError
 
 UNKNOWN = 255
 MAX_CLASSES = 64  # the painter keeps a bit for each in one word
@@ -22,3 +24,23 @@ def palette(classes: Sequence[TerrainClass]) -> np.ndarray:
     colours = np.zeros((256, 3), np.uint8)
     colours[: len(classes)] = [list(bytes.fromhex(entry.colour[1:])) for entry in classes]
     return colours
+
+
+def find_label(name: str, classes: Sequence[TerrainClass]) -> int | None:
+    """The label of the class with this name, in any letter case."""
+    return next((label for label, entry in enumerate(classes) if entry.name.casefold() == name.casefold()), None)
+
+
+def label_of(name: str, classes: Sequence[TerrainClass], key: str) -> int:
+    """Like `find_label`, for a name that the user gave under `key`."""
+    label = find_label(name, classes)
+    if label is None:
+        known = ", ".join(entry.name for entry in classes)
+        raise UnderfootError(f"expected {key} to name one of {known}, found {name!r}")
+    return label
+
+
+def labels_named(given: Iterable[str], words: Iterable[str], classes: Sequence[TerrainClass], key: str) -> list[int]:
+    """The classes that the user names, or else those with one of these words in their names."""
+    usual = [label for label, entry in enumerate(classes) if any(word in entry.name.casefold() for word in words)]
+    return [label_of(name, classes, key) for name in given] or usual

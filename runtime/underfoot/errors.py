@@ -5,9 +5,13 @@ class UnderfootError(Exception):
     """The command line prints these without a traceback."""
 
 
+class SensorError(UnderfootError):
+    """The sensor cannot be opened, or was lost. Opening it again may work."""
+
+
 class FrameError(UnderfootError, ValueError):
     """One frame cannot be used. A run reports it and goes on."""
 
 
-class KindError(FrameError):
+class SetupError(FrameError):
     """The frame does not suit the set-up: its kind is not the model's, or its size not the mounting's."""

@@ -8,6 +8,7 @@ from .errors import FrameError
 
 Kind = Literal["colour", "grey", "nir", "thermal"]  # nir is near infrared
 KINDS: tuple[Kind, ...] = get_args(Kind)
+Span = tuple[float, float]  # the raw counts that become levels 0 and 255
 
 MIN_SIDE = 32
 MAX_SIDE = 8192

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .decision import Decision
-from .intake import Span
-from .labeler import Result
-from .smoothing import Past
-from .vehicle import Pose
+from .frames import Span
+from .loop.smoothing import Past
+from .model.result import Result
+from .products.decision import Decision
+from .vehicle.state import Pose
 
 if TYPE_CHECKING:
     from .products.aerial import Survey

@@ -15,7 +15,7 @@ from jetson import jetson_python, set_online
 from PIL import Image
 
 from stock_images import bare_root, make_image, root_file, tool
-from underfoot.model_file import shipped_names
+from underfoot.model.shipped import shipped_names
 from underfoot_tools.deploy.kit import FLASHED_KIT, Kit
 from underfoot_tools.deploy.order import Order
 from underfoot_tools.deploy.profiles import System, profile

@@ -36,5 +36,5 @@ def test_the_runtimes_tests_pass(system):
     subprocess.run([*uv, "venv", "--python", profile(System, system).python, folder], env=environment, check=True)
     packages = ["--editable", f"{ROOT}[train,vehicle]", "pytest", "hypothesis", "mcap-ros2-support"]
     subprocess.run([*uv, "pip", "install", "--python", folder, "-c", pins(system), *packages], check=True)
-    files = [f"tests/test_{name}.py" for name in RUNTIME.split()]
+    files = [next(ROOT.glob(f"tests/*/test_{name}.py")) for name in RUNTIME.split()]
     subprocess.run([folder / "bin/python", "-m", "pytest", "-q", *files], cwd=ROOT, check=True)

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from underfoot import Loop, UnderfootError
-from underfoot.assembly import bare_loop, source_of
-from underfoot.config import Config
-from underfoot.sinks.folder import folder_sinks
+from underfoot.build import bare_loop, source_of
+from underfoot.config.loading import Config
+from underfoot.outputs.folder import folder_sinks
 
 ORIGIN = "origin.json"
 

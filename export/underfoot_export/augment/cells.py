@@ -7,10 +7,10 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from underfoot.extract import CellGrid, CellRows, Extractor
+from underfoot.model.extract import CellGrid, CellRows, Extractor
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.parallel import each
 
-from ..dataset import Dataset
-from ..parallel import each
 from .views import MOST_FRAMES, Staging, View, Views
 
 CELL_LEVELS = 127  # cells lie between -1 and 1, and are kept as int8

@@ -8,10 +8,10 @@ import numpy as np
 
 from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN, TerrainClass
-from underfoot.intake import Radiometric
+from underfoot.model.intake import Radiometric
 from underfoot.sim import Drive
+from underfoot_export.data.dataset import Dataset
 
-from ..dataset import Dataset
 from . import camera, collage, props
 from .strangers import Scene, stranger
 

@@ -9,10 +9,9 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from underfoot.extract import CellGrid
-
-from ..augment.cells import cells_of
-from ..augment.views import Views
+from underfoot.model.extract import CellGrid
+from underfoot_export.augment.cells import cells_of
+from underfoot_export.augment.views import Views
 
 Batch = dict[str, torch.Tensor]
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from underfoot import UnderfootError
-from underfoot.files import whole_file
+from underfoot.system.files import whole_file
 
 
 class Checkpoint:

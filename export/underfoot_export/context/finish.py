@@ -13,12 +13,12 @@ from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantTy
 
 from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN, TerrainClass
-from underfoot.model_file import ModelSpec
+from underfoot.model.file import ModelSpec
+from underfoot_export.augment.views import RARE
+from underfoot_export.graphs.builder import OPSETS, Graph, ints
+from underfoot_export.graphs.mlp import softmax
+from underfoot_export.graphs.writer import Compiled
 
-from ..augment.views import RARE
-from ..graphs.builder import OPSETS, Graph, ints
-from ..graphs.mlp import softmax
-from ..model_writer import Compiled
 from .wiring import OnnxLayers, Weights, wire
 
 FALSE_ALARMS = 0.004  # of augmented views that may be called unfamiliar

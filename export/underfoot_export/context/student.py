@@ -8,7 +8,8 @@ from torch import nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from ..augment.cells import CELL_LEVELS
+from underfoot_export.augment.cells import CELL_LEVELS
+
 from .batches import Batch
 from .checkpoint import Checkpoint
 from .net import Net

@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN
+from underfoot_export.augment.strangers import Scene
 
-from ..augment.strangers import Scene
 from .optimise import label_loss, rate_factor
 
 TOKENS = 690  # for each frame

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from ..graphs.builder import Graph
+from underfoot_export.graphs.builder import Graph
 
 Weights = dict[str, tuple[np.ndarray, np.ndarray]]  # each layer's kernel (out x in x rows x columns) and bias
 NOVELTY_WEIGHT = 0.1  # of that output in training, where the labels have 1

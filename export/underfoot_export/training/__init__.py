@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from underfoot.extras import require
+from underfoot.system.extras import require
 
 from .options import Options
 
 if TYPE_CHECKING:
-    from ..dataset import Dataset
-    from ..model_writer import Compiled
+    from underfoot_export.data.dataset import Dataset
+    from underfoot_export.graphs.writer import Compiled
 
 # Each method's module, and the extra that it needs.
 METHODS = {
@@ -24,7 +24,7 @@ METHODS = {
 
 
 def train(dataset: "Dataset", options: Options) -> "Compiled":
-    from ..checks import checked_dataset
+    from underfoot_export.data.checks import checked_dataset
 
     module, extra = ("adapt", "train") if options.base else METHODS[options.method]
     require(extra)

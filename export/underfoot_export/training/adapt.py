@@ -11,16 +11,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import trange
 
-from underfoot.extract import CellGrid
-from underfoot.paint import Interpolate
+from underfoot.model.extract import CellGrid
+from underfoot.model.paint import Interpolate
+from underfoot_export.augment.cells import CELL_LEVELS, cells_of, from_views
+from underfoot_export.augment.hazards import Hazards
+from underfoot_export.augment.views import STRANGERS, View, cells_size
+from underfoot_export.context.finish import Finish, cautious_mixing, novelty_threshold, refuse_idle_caution
+from underfoot_export.context.tuning import TunableNet
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.graphs.writer import Compiled
 
-from ..augment.cells import CELL_LEVELS, cells_of, from_views
-from ..augment.hazards import Hazards
-from ..augment.views import STRANGERS, View, cells_size
-from ..context.finish import Finish, cautious_mixing, novelty_threshold, refuse_idle_caution
-from ..context.tuning import TunableNet
-from ..dataset import Dataset
-from ..model_writer import Compiled
 from .adam import Adam
 from .balance import class_weights
 from .base_model import BaseModel, read_base

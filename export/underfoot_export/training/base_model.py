@@ -6,13 +6,13 @@ import numpy as np
 import onnx
 
 from underfoot import UnderfootError
-from underfoot.model_file import ModelSpec, load_model, model_path, open_session
-
-from ..augment.cells import CELL_LEVELS
-from ..context.finish import finishing_of
-from ..context.wiring import OnnxLayers, Weights, weights_of, wire
-from ..graphs.builder import Graph
-from ..graphs.mlp import softmax
+from underfoot.model.file import ModelSpec, load_model, open_session
+from underfoot.model.shipped import model_path
+from underfoot_export.augment.cells import CELL_LEVELS
+from underfoot_export.context.finish import finishing_of
+from underfoot_export.context.wiring import OnnxLayers, Weights, weights_of, wire
+from underfoot_export.graphs.builder import Graph
+from underfoot_export.graphs.mlp import softmax
 
 
 @dataclass(frozen=True)

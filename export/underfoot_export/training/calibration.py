@@ -6,11 +6,10 @@ import cv2
 import numpy as np
 
 from underfoot import UnderfootError
-from underfoot.model_file import ModelSpec
-
-from ..context.finish import Finish, best_temperature
-from ..dataset import Dataset
-from ..scoring import Tally
+from underfoot.model.file import ModelSpec
+from underfoot_export.context.finish import Finish, best_temperature
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.scoring.tally import Tally
 
 log = logging.getLogger(__name__)
 

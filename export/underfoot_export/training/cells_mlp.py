@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from underfoot.extract import CellRows
-from underfoot.paint import Interpolate
+from underfoot.model.extract import CellRows
+from underfoot.model.paint import Interpolate
+from underfoot_export.augment.cells import from_views
+from underfoot_export.augment.views import View, cells_size
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.graphs.writer import Compiled
 
-from ..augment.cells import from_views
-from ..augment.views import View, cells_size
-from ..dataset import Dataset
-from ..model_writer import Compiled
 from .balance import class_weights
 from .fit_mlp import DECAY, fit_mlp
 from .options import Options

@@ -4,13 +4,12 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 from underfoot import UnderfootError
-from underfoot.classes import Role, TerrainClass
-from underfoot.intake import DEFAULT_MODELS
-from underfoot.model_file import load_model
-from underfoot.products import label_of
+from underfoot.classes import Role, TerrainClass, label_of
+from underfoot.model.file import load_model
+from underfoot.model.shipped import DEFAULT_MODELS
+from underfoot_export.augment.views import OBSTACLE_NAMES, PUDDLE_NAMES
+from underfoot_export.data.dataset import Dataset
 
-from ..augment.views import OBSTACLE_NAMES, PUDDLE_NAMES
-from ..dataset import Dataset
 from .inheritance import knows_such_frames
 from .options import Options
 

@@ -7,20 +7,20 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from underfoot.extract import CellGrid
-from underfoot.extras import require
-from underfoot.paint import Interpolate
+from underfoot.model.extract import CellGrid
+from underfoot.model.paint import Interpolate
+from underfoot.system.extras import require
+from underfoot_export.augment.cells import CELL_LEVELS
+from underfoot_export.augment.views import STRANGERS, Views, cells_size
+from underfoot_export.context.batches import ViewTensors
+from underfoot_export.context.checkpoint import Checkpoint
+from underfoot_export.context.finish import Finish, cautious_mixing, novelty_threshold, refuse_idle_caution
+from underfoot_export.context.student import Student
+from underfoot_export.context.teacher import lessons
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.data.provenance import contents_digest
+from underfoot_export.graphs.writer import Compiled
 
-from ..augment.cells import CELL_LEVELS
-from ..augment.views import STRANGERS, Views, cells_size
-from ..context.batches import ViewTensors
-from ..context.checkpoint import Checkpoint
-from ..context.finish import Finish, cautious_mixing, novelty_threshold, refuse_idle_caution
-from ..context.student import Student
-from ..context.teacher import lessons
-from ..dataset import Dataset
-from ..model_writer import Compiled
-from ..provenance import contents_digest
 from .balance import class_weights
 from .calibration import calibrated_temperature, held_out
 from .options import Options

@@ -7,7 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import trange
 
-from ..graphs.mlp import Mlp, Output, softmax
+from underfoot_export.graphs.mlp import Mlp, Output, softmax
+
 from .adam import Adam
 from .rows import Rows
 

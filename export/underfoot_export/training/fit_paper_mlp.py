@@ -8,8 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from underfoot import UnderfootError
+from underfoot_export.graphs.mlp import Mlp
 
-from ..graphs.mlp import Mlp
 from .fit_mlp import first_mlp, gradients, standardised
 from .levenberg import levenberg_marquardt
 from .options import Options

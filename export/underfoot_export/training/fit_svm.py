@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from ..graphs.svm import RbfSvm
-from ..parallel import each
+from underfoot_export.graphs.svm import RbfSvm
+from underfoot_export.parallel import each
+
 from .options import Options
 from .rows import Rows
 from .svm_search import search_svm

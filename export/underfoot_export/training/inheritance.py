@@ -7,10 +7,9 @@ import numpy as np
 
 from underfoot import UnderfootError
 from underfoot.classes import MAX_CLASSES, Role, TerrainClass
-from underfoot.model_file import ModelSpec
-
-from ..class_table import colour_gap, unused_colour
-from ..dataset import Dataset
+from underfoot.model.file import ModelSpec
+from underfoot_export.data.class_table import colour_gap, unused_colour
+from underfoot_export.data.dataset import Dataset
 
 LEAST_COLOUR_GAP = 70  # in RGB levels, between colours that an overlay must tell apart
 

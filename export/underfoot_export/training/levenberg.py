@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from scipy import linalg
 
-from ..graphs.mlp import Mlp
+from underfoot_export.graphs.mlp import Mlp
 
 BLOCK = 1024  # rows at a time
 FIRST_DAMPING, MOST_DAMPING = 3000.0, 1e10  # a bolder start learns the rows by heart before it can be stopped

@@ -9,11 +9,10 @@ if TYPE_CHECKING:
     import numpy as np
 
     from underfoot.classes import Role
-    from underfoot.extract import ExtractorSettings
-    from underfoot.model_file import ModelSpec
-    from underfoot.paint import PainterSettings
-
-    from ..dataset import Dataset
+    from underfoot.model.extract import ExtractorSettings
+    from underfoot.model.file import ModelSpec
+    from underfoot.model.paint import PainterSettings
+    from underfoot_export.data.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Options:
         self, dataset: "Dataset", extractor: "ExtractorSettings", painter: "PainterSettings", counts: "np.ndarray"
     ) -> "ModelSpec":
         """`counts` is how much each class weighed in training."""
-        from underfoot.model_file import ModelSpec
+        from underfoot.model.file import ModelSpec
 
         priors = as_priors(counts)
         intake = dataset.intake

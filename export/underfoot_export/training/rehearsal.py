@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from underfoot.classes import UNKNOWN
+from underfoot_export.augment.hazards import DRAWN
+from underfoot_export.graphs.mlp import softmax
 
-from ..augment.hazards import DRAWN
-from ..graphs.mlp import softmax
 from .inheritance import Inheritance
 
 # Of one cell, where a cell of a full mask weighs one.

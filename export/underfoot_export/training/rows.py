@@ -8,11 +8,10 @@ from typing import TypeVar
 import numpy as np
 
 from underfoot.classes import UNKNOWN
-from underfoot.extract import CellRows, Features, Surf
 from underfoot.frames import checked
-
-from ..dataset import Dataset
-from ..parallel import each
+from underfoot.model.extract import CellRows, Features, Surf
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.parallel import each
 
 FRAMES_AT_ONCE = 10
 Made = TypeVar("Made")

@@ -6,15 +6,15 @@ import cv2
 import numpy as np
 
 from underfoot.classes import UNKNOWN
-from underfoot.extract import Features, Surf
-from underfoot.extract.surf import DESCRIPTORS
-from underfoot.paint.spread import COLUMNS, ROWS, Spread
+from underfoot.model.extract import Features, Surf
+from underfoot.model.extract.surf import DESCRIPTORS
+from underfoot.model.paint.spread import COLUMNS, ROWS, Spread
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.graphs.knn import Parzen
+from underfoot_export.graphs.mlp import Mlp
+from underfoot_export.graphs.svm import RbfSvm
+from underfoot_export.graphs.writer import Compiled
 
-from ..dataset import Dataset
-from ..graphs.knn import Parzen
-from ..graphs.mlp import Mlp
-from ..graphs.svm import RbfSvm
-from ..model_writer import Compiled
 from .fit_mlp import fit_mlp
 from .fit_paper_mlp import fit_paper_mlp
 from .fit_svm import TOLERANCE, tuned_svm

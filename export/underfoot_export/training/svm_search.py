@@ -11,8 +11,8 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from underfoot import UnderfootError
+from underfoot_export.parallel import each
 
-from ..parallel import each
 from .rows import Rows
 
 # The ground-vehicle paper's.

@@ -6,16 +6,16 @@ import cv2
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from underfoot.extract import Textons
-from underfoot.extract.patches import PATCH, STEP, PatchDescriptor, describe_patches, patch_grid
-from underfoot.extract.resize import resized
-from underfoot.extract.textons import responses_of
-from underfoot.paint import Fill
+from underfoot.model.extract import Textons
+from underfoot.model.extract.patches import PATCH, STEP, PatchDescriptor, describe_patches, patch_grid
+from underfoot.model.extract.resize import resized
+from underfoot.model.extract.textons import responses_of
+from underfoot.model.paint import Fill
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.graphs.histograms import HistogramSvm, NaiveBayes, shares
+from underfoot_export.graphs.writer import Compiled
+from underfoot_export.scoring.regions import marked_regions, true_contents
 
-from ..dataset import Dataset
-from ..graphs.histograms import HistogramSvm, NaiveBayes, shares
-from ..model_writer import Compiled
-from ..regions import marked_regions, true_contents
 from .fit_svm import TOLERANCE, tuned_svm
 from .options import Options
 from .rows import Rows, over_frames

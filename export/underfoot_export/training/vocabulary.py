@@ -5,7 +5,7 @@ from sklearn.cluster import MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin
 
 from underfoot import UnderfootError
-from underfoot.extract.textons import Vocabulary
+from underfoot.model.extract.textons import Vocabulary
 
 CENTRES, LIST_LENGTH = 64, 64
 

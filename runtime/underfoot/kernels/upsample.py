@@ -3,7 +3,8 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..classes import UNKNOWN
+from underfoot.classes import UNKNOWN
+
 from .jit import inlined, kernel, share
 from .lanes import LANES, Lanes, aligned_floats, bits, filled, load, maximum, minimum, store, to_byte, where
 

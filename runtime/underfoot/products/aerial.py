@@ -8,12 +8,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..classes import TerrainClass
-from ..labeler import Result
-from ..lens import Lens
-from ..sections import AerialConfig
-from ..vehicle import Pose
-from . import labels_named
+from underfoot.camera.lens import Lens
+from underfoot.classes import TerrainClass, labels_named
+from underfoot.config.sections import AerialConfig
+from underfoot.model.result import Result
+from underfoot.vehicle.state import Pose
+
 from .road import Road, RoadTracker
 
 SIDE = 128  # cells along the longer side of the grid that all this works on

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..classes import TerrainClass
-from ..errors import UnderfootError
-from ..labeler import Labeler, Result
-from ..mounting import Mounting
-from ..sections import AerialConfig, GroundConfig
-from ..vehicle import Pose
+from underfoot.camera.mounting import Mounting
+from underfoot.classes import TerrainClass
+from underfoot.config.sections import AerialConfig, GroundConfig
+from underfoot.errors import UnderfootError
+from underfoot.model.labeler import Labeler
+from underfoot.model.result import Result
+from underfoot.vehicle.state import Pose
 
 if TYPE_CHECKING:
     from .aerial import Survey
@@ -55,7 +56,7 @@ class Deriver:
 
     def warm_up(self, labeler: Labeler) -> None:
         if self._ground or self._aerial:
-            from ..kernels.ground import follow_strip
+            from underfoot.kernels.ground import follow_strip
 
             follow_strip(np.zeros((2, 2), np.uint8), 0.0)
             card = labeler.test_card()

@@ -8,14 +8,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..classes import UNKNOWN, TerrainClass
-from ..errors import UnderfootError
-from ..kernels.ground import follow_strip, footprints, worst_in_cells
-from ..mounting import Mounting
-from ..sections import GroundConfig
-from ..vehicle import Pose
-from . import label_of, labels_named
-from .optics import Optics, tilted
+from underfoot.camera.mounting import Mounting
+from underfoot.camera.rays import Optics, tilted
+from underfoot.classes import UNKNOWN, TerrainClass, label_of, labels_named
+from underfoot.config.sections import GroundConfig
+from underfoot.errors import UnderfootError
+from underfoot.kernels.ground import follow_strip, footprints, worst_in_cells
+from underfoot.vehicle.state import Pose
+
 from .way_ahead import LETHAL, NOT_KNOWN, way_ahead
 
 TRAIL_WORDS = ("trail", "road", "path", "track")

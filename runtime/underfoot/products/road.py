@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..kernels.ground import follow_strip
+from underfoot.kernels.ground import follow_strip
 
 LEAST_LENGTH = 16  # cells
 MOST_DRIFT = 6  # cells between where the road should be and where it is found

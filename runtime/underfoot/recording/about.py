@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
-from .. import __version__
-from ..classes import TerrainClass
-from ..config import SECTIONS, Config, public
-from ..errors import UnderfootError
-from ..frames import Kind
-from ..lens import Lens
-from ..names import texts_within
-from ..sections import AerialConfig, GroundConfig, RosConfig
+from underfoot.camera.lens import Lens
+from underfoot.classes import TerrainClass
+from underfoot.config.loading import SECTIONS, Config, public
+from underfoot.config.sections import AerialConfig, GroundConfig, RosConfig
+from underfoot.errors import UnderfootError
+from underfoot.frames import Kind
+from underfoot.system.names import texts_within
+from underfoot.version import __version__
 
 if TYPE_CHECKING:
-    from ..loop import Loop
+    from underfoot.loop.loop import Loop
 
 FORMAT = 1
 METADATA = "underfoot"

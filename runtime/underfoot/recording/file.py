@@ -10,10 +10,11 @@ from mcap.data_stream import RecordBuilder
 from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 
-from ..errors import UnderfootError
-from ..files import cannot_write, check_space
-from ..ros.cdr import TYPES, serialised, type_hash
-from ..ros.messages import KINDS, Messages
+from underfoot.errors import UnderfootError
+from underfoot.outputs.messages import KINDS, Messages
+from underfoot.ros.cdr import TYPES, serialised, type_hash
+from underfoot.system.files import cannot_write, check_space
+
 from .about import METADATA, About
 
 # rosbag2 plays a topic with the QoS that it finds here; durability 1 is transient local.

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from ..errors import UnderfootError
+from underfoot.errors import UnderfootError
+
 from .records import metadata_of
 
 log = logging.getLogger(__name__)

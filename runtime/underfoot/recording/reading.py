@@ -7,9 +7,10 @@ import msgspec
 from mcap.records import Channel, Message, Schema
 from rosbags.highlevel import AnyReader
 
-from ..errors import UnderfootError
-from ..files import natural_order
-from ..ros.cdr import TYPES
+from underfoot.errors import UnderfootError
+from underfoot.ros.cdr import TYPES
+from underfoot.system.files import natural_order
+
 from .about import Run, run_from
 from .parts import parts_of, warn_of_gaps
 from .records import metadata_of, records_of

@@ -9,7 +9,8 @@ from typing import Any
 from mcap.records import Message, Metadata
 from mcap.stream_reader import StreamReader
 
-from ..errors import UnderfootError
+from underfoot.errors import UnderfootError
+
 from .about import METADATA
 
 log = logging.getLogger(__name__)

@@ -3,8 +3,8 @@
 import msgspec
 import numpy as np
 
-from ..errors import FrameError
-from ..smoothing import Past
+from underfoot.errors import FrameError
+from underfoot.loop.smoothing import Past
 
 KIND = "std_msgs/msg/UInt8MultiArray"
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from ..errors import FrameError
-from ..frames import check_size
-from ..images import decode_frame
+from underfoot.errors import FrameError
+from underfoot.frames import check_size
+from underfoot.images.reading import decode_frame
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 TYPES: Any = get_typestore(Stores.ROS2_JAZZY)

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from ..classes import TerrainClass
+from underfoot.classes import TerrainClass
+
 from .noise import fractal, tinted
 
 # Names and ids are those of the shipped models' training data, so that they can be scored here.

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from ..classes import TerrainClass
+from underfoot.classes import TerrainClass
+
 from .noise import fractal
 
 CLASSES = {

@@ -4,26 +4,27 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..addresses import redacted
-from ..errors import UnderfootError
-from ..images import is_image, list_images
-from ..sections import RosConfig, SensorMode
-from .base import Frame, SensorError, Source, SourceOptions
-from .gstreamer import GStreamer
-from .jetson import JetsonCsi
-from .picamera import PiCamera
-from .recordings import is_recording, open_recording
-from .replay import Replay
-from .ros_topic import RosTopic
-from .rtsp import Rtsp
-from .simulated import Simulated
-from .stack import Stack
-from .stills import Stills
-from .thermal import THERMAL_CAMERAS
-from .v4l2 import Webcam
-from .video import Video
+from underfoot.config.sections import RosConfig, SensorMode
+from underfoot.errors import UnderfootError
+from underfoot.images.reading import is_image, list_images
+from underfoot.system.addresses import redacted
 
-__all__ = ["SCHEMES", "Frame", "SensorError", "Source", "is_path", "open_source"]
+from .base import Frame, Source, SourceOptions
+from .cameras.gstreamer import GStreamer
+from .cameras.jetson import JetsonCsi
+from .cameras.picamera import PiCamera
+from .cameras.ros_topic import RosTopic
+from .cameras.rtsp import Rtsp
+from .cameras.thermal import THERMAL_CAMERAS
+from .cameras.v4l2 import Webcam
+from .files.recordings import is_recording, open_recording
+from .files.stack import Stack
+from .files.stills import Stills
+from .files.video import Video
+from .paced import Replay
+from .simulated import Simulated
+
+__all__ = ["SCHEMES", "Frame", "Source", "is_path", "open_source"]
 
 # What opens `scheme:rest`.
 SCHEMES: dict[str, Callable[[str, SourceOptions], Source]] = {

@@ -7,23 +7,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import UnderfootError
-from ..frames import Kind
-from ..sections import RosConfig, SensorMode
-from ..vehicle import Pose
+from underfoot.config.sections import RosConfig, SensorMode
+from underfoot.frames import Kind
+from underfoot.vehicle.state import Pose
 
 if TYPE_CHECKING:
-    from ..mounting import Mounting
-    from ..recording.about import Run
-    from ..report import Status
-    from ..smoothing import Past
+    from underfoot.camera.mounting import Mounting
+    from underfoot.loop.smoothing import Past
+    from underfoot.recording.about import Run
+    from underfoot.report import Status
 
 # A codec's key frame brings the sensor's noise, even in a still scene. Cameras send one every few seconds.
 KEY_FRAME_S = 10.0
-
-
-class SensorError(UnderfootError):
-    """The sensor cannot be opened, or was lost. Opening it again may work."""
 
 
 @dataclass(frozen=True, slots=True)

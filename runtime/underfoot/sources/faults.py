@@ -9,11 +9,12 @@ from typing import get_args
 
 import numpy as np
 
-from ..errors import UnderfootError
-from ..mounting import Mounting
-from ..sections import Fault
-from .base import Frame, SensorError, Source
-from .replay import Replay
+from underfoot.camera.mounting import Mounting
+from underfoot.config.sections import Fault
+from underfoot.errors import SensorError, UnderfootError
+
+from .base import Frame, Source
+from .paced import Replay
 
 DELAY_S = 1.0
 

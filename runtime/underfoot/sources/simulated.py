@@ -3,8 +3,9 @@
 import time
 from collections.abc import Generator
 
-from ..errors import UnderfootError
-from ..sim import SCENES
+from underfoot.errors import UnderfootError
+from underfoot.sim import SCENES
+
 from .base import Frame, Source, SourceOptions
 
 

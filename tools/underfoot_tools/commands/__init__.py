@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from underfoot.extract import CellRows, Surf
+    from underfoot.model.extract import CellRows, Surf
 
 PATH = click.Path(path_type=Path)
 
 
 def claim_output(path: Path, overwrite: bool) -> None:
     """Until the running command ends, no other can write to it."""
-    from underfoot.claims import claimed_file
+    from underfoot.system.claims import claimed_file
 
     click.get_current_context().with_resource(claimed_file(path, overwrite))
 
@@ -74,6 +74,6 @@ extractor_option = click.option(
 
 
 def row_extractor(name: str) -> "Surf | CellRows":
-    from underfoot.extract import CellRows, Surf
+    from underfoot.model.extract import CellRows, Surf
 
     return Surf() if name == "surf" else CellRows()

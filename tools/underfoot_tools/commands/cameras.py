@@ -3,8 +3,7 @@ import re
 import click
 
 from underfoot import UnderfootError
-
-from ..tables import text_table
+from underfoot_tools.reports.tables import text_table
 
 # A Raspberry Pi's receivers, image processors and codecs, which only libcamera can use.
 _PI_INTERNALS = re.compile(r"bcm2835|pispbe|rp1-cfe|unicam|rpivid|rpi-hevc")
@@ -13,10 +12,10 @@ _PI_INTERNALS = re.compile(r"bcm2835|pispbe|rp1-cfe|unicam|rpivid|rpi-hevc")
 @click.command()
 def cameras() -> None:
     """List the attached cameras, with the SOURCE for each."""
-    from underfoot.sources.jetson import is_csi
-    from underfoot.sources.picamera import picamera2_class
-    from underfoot.sources.thermal import THERMAL_CAMERAS
-    from underfoot.sources.usb import video_devices
+    from underfoot.sources.cameras.jetson import is_csi
+    from underfoot.sources.cameras.picamera import picamera2_class
+    from underfoot.sources.cameras.thermal import THERMAL_CAMERAS
+    from underfoot.sources.cameras.usb import video_devices
 
     devices = video_devices()
     schemes = {camera.usb_id: f"{camera.scheme}:" for camera in THERMAL_CAMERAS}

@@ -14,9 +14,9 @@ from underfoot import UnderfootError
 from . import PATH
 
 if TYPE_CHECKING:
-    from ..deploy.installer import Installer
-    from ..deploy.order import Order
-    from ..deploy.store import Store
+    from underfoot_tools.deploy.installer import Installer
+    from underfoot_tools.deploy.order import Order
+    from underfoot_tools.deploy.store import Store
 
 EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 ROOT, PYTHON = Path("/"), "/usr/bin/python3"
@@ -68,13 +68,13 @@ def agreed(question: str, yes: bool) -> bool:
 
 
 def store() -> "Store":
-    from ..deploy.store import Store
+    from underfoot_tools.deploy.store import Store
 
     return Store(ROOT, PYTHON)
 
 
 def installer(yes: bool) -> "Installer":
-    from ..deploy.installer import Installer
+    from underfoot_tools.deploy.installer import Installer
 
     if sys.platform != "linux" or not (ROOT / "run/systemd/system").is_dir():
         raise UnderfootError("expected a board that runs systemd; from a laptop, use `flash` or `update --host`")
@@ -84,6 +84,6 @@ def installer(yes: bool) -> "Installer":
 
 
 def order_of(flags: dict[str, Any]) -> "Order":
-    from ..deploy.order import Order
+    from underfoot_tools.deploy.order import Order
 
     return Order(**flags)

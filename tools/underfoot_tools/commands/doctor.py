@@ -12,8 +12,8 @@ from .deploy_options import store
 @overwrite_option
 def doctor(config: Path | None, bundle: Path | None, overwrite: bool) -> None:
     """Check versions, model, cache, service, camera, throttling and budget. Exits with 3 if one fails."""
-    from ..bug_report import write_bug_report
-    from ..doctor import Doctor
+    from underfoot_tools.board.bug_report import write_bug_report
+    from underfoot_tools.board.doctor import Doctor
 
     if bundle:
         claim_output(bundle, overwrite)

@@ -31,11 +31,10 @@ def evaluate(
 ) -> None:
     """Score a model on labelled frames: a dataset's valid split, the split named, or what its training kept out."""
     from underfoot import Labeler
-    from underfoot_export import scoring
-    from underfoot_export.dataset import open_dataset
-    from underfoot_export.provenance import fair_part
-
-    from ..score_report import Scored, as_text, write_report
+    from underfoot_export.data.dataset import open_dataset
+    from underfoot_export.data.provenance import fair_part
+    from underfoot_export.scoring import tally as scoring
+    from underfoot_tools.reports.scores import Scored, as_text, write_report
 
     if report:
         claim_output(report, overwrite)

@@ -42,12 +42,12 @@ def export(
     softmax: bool,
 ) -> None:
     """Make a model file of a classifier trained elsewhere: .skops, libsvm or .npz."""
-    from underfoot.extras import require
-    from underfoot_export.class_table import read_class_table
+    from underfoot.system.extras import require
+    from underfoot_export.data.class_table import read_class_table
 
     require("train")
-    from underfoot_export.foreign import compile_foreign, format_of, read_foreign
-    from underfoot_export.model_writer import write_model
+    from underfoot_export.graphs.foreign import compile_foreign, format_of, read_foreign
+    from underfoot_export.graphs.writer import write_model
 
     table, settings = read_class_table(classes), row_extractor(extractor)
     claim_output(output, overwrite)

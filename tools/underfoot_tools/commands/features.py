@@ -35,8 +35,8 @@ def features(
 ) -> None:
     """Write labelled rows for training elsewhere, as .npz, .csv or .libsvm."""
     from underfoot_export import parallel
-    from underfoot_export.dataset import open_dataset
-    from underfoot_export.feature_file import write_features
+    from underfoot_export.data.dataset import open_dataset
+    from underfoot_export.graphs.feature_file import write_features
 
     data = open_dataset(dataset, ["train"], classes, band, images).for_model(kind, one_channel=extractor == "surf")
     claim_output(output, overwrite)

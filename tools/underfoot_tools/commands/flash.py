@@ -29,8 +29,8 @@ def flash(
     STOCK is an .img or .img.xz, which is copied to -o. Or it is a card that Imager has written, or a Jetson's
     rootfs folder, which underfoot is added to.
     """
-    from ..deploy.flashing import Flashing
-    from ..deploy.profiles import Board, profile
+    from underfoot_tools.deploy.flashing import Flashing
+    from underfoot_tools.deploy.profiles import Board, profile
 
     order = order_of(flags)
     with Flashing(

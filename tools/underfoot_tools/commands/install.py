@@ -13,9 +13,9 @@ from .deploy_options import agreed, deploy_options, installer, order_of, say, sh
 @click.option("--undo", is_flag=True, help="Remove the service and its releases. Settings and recordings stay.")
 def install(board: str | None, undo: bool, dry_run: bool, yes: bool, **flags: Any) -> None:
     """Make this running board label at power-on."""
-    from ..deploy.power import set_power_mode
-    from ..deploy.profiles import Board, profile
-    from ..deploy.stock import FolderRoot, Stock, running_board
+    from underfoot_tools.deploy.power import set_power_mode
+    from underfoot_tools.deploy.profiles import Board, profile
+    from underfoot_tools.deploy.stock import FolderRoot, Stock, running_board
 
     if undo:
         say(f"{'Plan':8}Remove the service, {store().home} and underfoot's lines in config.txt")

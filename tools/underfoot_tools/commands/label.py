@@ -31,12 +31,11 @@ def label(
 ) -> None:
     """Label many recorded drives at once, each on a core or a Dask worker. Those done already are skipped."""
     from underfoot import load_config
-    from underfoot.addresses import redacted
-    from underfoot.model_file import shipped_names
-    from underfoot.sources.recordings import is_recording
+    from underfoot.model.shipped import shipped_names
+    from underfoot.sources.files.recordings import is_recording
+    from underfoot.system.addresses import redacted
     from underfoot_export import parallel
-
-    from ..labelling import folder_name, label_drive
+    from underfoot_tools.labelling import folder_name, label_drive
 
     places = [drive.resolve() for drive in drives]
     for drive, place in zip(drives, places, strict=True):

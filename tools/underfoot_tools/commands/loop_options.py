@@ -15,7 +15,7 @@ from . import PATH, POSITIVE, band_option, input_option, prior_option
 
 if TYPE_CHECKING:
     from underfoot import Loop, Report
-    from underfoot.config import Config
+    from underfoot.config.loading import Config
 
 M_ARENA_MAX = -8
 KEYS = {

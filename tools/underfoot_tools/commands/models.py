@@ -5,7 +5,8 @@ import click
 @click.argument("names", metavar="[MODEL]...", nargs=-1)
 def models(names: tuple[str, ...]) -> None:
     """Describe model files, or else the shipped models."""
-    from underfoot.model_file import load_model, shipped_names
+    from underfoot.model.file import load_model
+    from underfoot.model.shipped import shipped_names
 
     for name in names or shipped_names():
         spec = load_model(name).spec

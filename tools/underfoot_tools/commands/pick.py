@@ -27,10 +27,10 @@ def pick(
 ) -> None:
     """Choose the frames most worth labelling from a video, images or a recording, with the model's guesses."""
     from underfoot import Labeler, load_config
-    from underfoot.assembly import mounting_of, source_of
-    from underfoot.claims import claimed_folder
-    from underfoot.replaying import mounting_over
-    from underfoot_export.picking import CVAT, Picker
+    from underfoot.build import mounting_of, source_of
+    from underfoot.replay.settings import mounting_over
+    from underfoot.system.claims import claimed_folder
+    from underfoot_export.data.picking import CVAT, Picker
 
     click.get_current_context().with_resource(claimed_folder(folder))
     flags = {

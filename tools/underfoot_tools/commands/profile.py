@@ -30,14 +30,13 @@ def profile(
     """Time the real loop on SOURCE, or read a recorded run's own times. Exits with 3 if the budget fails."""
     import msgspec
 
-    from underfoot.files import whole_file
-    from underfoot.names import texts_within
     from underfoot.sources import is_path
-
-    from ..page import write_page
-    from ..profiling import present
-    from ..profiling.figures import read_profile, recorded_file
-    from ..profiling.measure import measure, time_shipped
+    from underfoot.system.files import whole_file
+    from underfoot.system.names import texts_within
+    from underfoot_tools.profiling import present
+    from underfoot_tools.profiling.figures import read_profile, recorded_file
+    from underfoot_tools.profiling.measure import measure, time_shipped
+    from underfoot_tools.reports.page import write_page
 
     printed = json_path == Path("-")
     for path in filter(None, (html, None if printed else json_path)):

@@ -11,7 +11,7 @@ from .loop_options import config_of, follow, loop_options, refuse_if_cut_short
 
 if TYPE_CHECKING:
     from underfoot import Loop
-    from underfoot.config import Config
+    from underfoot.config.loading import Config
 
 RUNS = Path("underfoot-runs")
 
@@ -24,7 +24,7 @@ def run(frames: int | None, no_output: bool, **flags: Any) -> None:
 
     `underfoot cameras` gives the SOURCE of each attached camera.
     """
-    from underfoot.claims import new_stamped
+    from underfoot.system.claims import new_stamped
 
     config = config_of(flags)
     with ExitStack() as cleanup:

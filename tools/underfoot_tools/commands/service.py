@@ -14,9 +14,8 @@ from .loop_options import follow
 def service(config: Path) -> None:
     """Label for ever, as the systemd unit does: wait for the camera, publish, and keep the last frames."""
     from underfoot import load_config
-    from underfoot.assembly import whole_loop
-
-    from ..service import Supervised
+    from underfoot.build import whole_loop
+    from underfoot_tools.board.service import Supervised
 
     state = Path(os.environ.get("STATE_DIRECTORY", "underfoot-runs"))
     loop = whole_loop(load_config(config, {"source.wait": True}), state=state)

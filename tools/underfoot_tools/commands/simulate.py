@@ -13,7 +13,7 @@ from . import PATH
 )
 def simulate(folder: Path, scene: str, frames: int) -> None:
     """Write a simulated dataset, to try training without any download."""
-    from underfoot_export.simulate import write_simulated
+    from underfoot_export.data.simulate import write_simulated
 
     write_simulated(folder, scene, frames)
     click.echo(f"Wrote a simulated dataset to {folder}.")

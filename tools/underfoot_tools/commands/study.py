@@ -10,9 +10,8 @@ from underfoot import UnderfootError
 from . import PATH, POSITIVE, cluster_option, dataset_options, input_option
 
 if TYPE_CHECKING:
-    from underfoot_export.dataset import Dataset
-
-    from ..tables import Table
+    from underfoot_export.data.dataset import Dataset
+    from underfoot_tools.reports.tables import Table
 
 TEST_SHARE = 0.34  # of a dataset with no splits; the paper has 10 of 29
 
@@ -49,11 +48,10 @@ def ground(output: Path, budget_ms: float, steps: int | None, cluster: str | Non
     """The ground-vehicle paper's tables and figures, and the best model for a budget."""
     _claim(output)
     train, test = _splits(**data)
-    from underfoot.intake import DEFAULT_MODELS
+    from underfoot.model.shipped import DEFAULT_MODELS
     from underfoot_export import parallel
-
-    from ..study.ground import study_ground
-    from ..study.notebook import Notebook
+    from underfoot_tools.study.ground import study_ground
+    from underfoot_tools.study.notebook import Notebook
 
     intake = train.for_model(None).intake
     notebook, base = (
@@ -73,9 +71,8 @@ def infrared(output: Path, kind: Any, textons: int, cluster: str | None, **data:
     _claim(output)
     train, test = _splits(**data)
     from underfoot_export import parallel
-
-    from ..study.infrared import study_infrared
-    from ..study.notebook import Notebook
+    from underfoot_tools.study.infrared import study_infrared
+    from underfoot_tools.study.notebook import Notebook
 
     train = train.for_model(kind, one_channel=True)
     notebook = Notebook(output, [train, test], ("infrared", textons))
@@ -84,7 +81,7 @@ def infrared(output: Path, kind: Any, textons: int, cluster: str | None, **data:
 
 
 def _claim(folder: Path) -> None:
-    from underfoot.claims import claimed
+    from underfoot.system.claims import claimed
 
     click.get_current_context().with_resource(claimed(folder))
 
@@ -95,11 +92,11 @@ def _splits(
     os.environ.setdefault("TQDM_DISABLE", "1")  # a line for each experiment says more than a hundred bars
     from dataclasses import replace
 
-    from underfoot.extras import require
+    from underfoot.system.extras import require
 
     require("train")
-    from underfoot_export.checks import checked_dataset
-    from underfoot_export.dataset import open_dataset
+    from underfoot_export.data.checks import checked_dataset
+    from underfoot_export.data.dataset import open_dataset
 
     whole = open_dataset(dataset, ["train"], classes, band, images, for_checking=True)
     # The frames are our choice, so a class that they happen to lack is no mistake of the user's.

@@ -26,8 +26,8 @@ from .train_flags import named_method, refuse_unused
 
 if TYPE_CHECKING:
     from underfoot.classes import Role, TerrainClass
-    from underfoot.model_file import ModelSpec
-    from underfoot_export.dataset import Dataset
+    from underfoot.model.file import ModelSpec
+    from underfoot_export.data.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
@@ -149,14 +149,14 @@ def train(
 ) -> None:
     """Train a model on labelled frames: a dataset's train split, the split named, or most of one with no splits."""
     from underfoot import Labeler
-    from underfoot.extras import require
-    from underfoot.intake import Radiometric
-    from underfoot.model_file import load_model
+    from underfoot.model.file import load_model
+    from underfoot.model.intake import Radiometric
+    from underfoot.system.extras import require
     from underfoot_export import parallel, training
-    from underfoot_export.checks import checked_dataset
-    from underfoot_export.dataset import open_dataset
-    from underfoot_export.provenance import notes_on
-    from underfoot_export.scoring import evaluate
+    from underfoot_export.data.checks import checked_dataset
+    from underfoot_export.data.dataset import open_dataset
+    from underfoot_export.data.provenance import notes_on
+    from underfoot_export.scoring.tally import evaluate
     from underfoot_export.training.choice import choose_method, kept_roles, with_roles
 
     try:
@@ -192,7 +192,7 @@ def train(
         options = replace(options, roles=kept_roles(roles, opened, data, options))
         compiled = training.train(data, options)
 
-    from underfoot_export.model_writer import write_model
+    from underfoot_export.graphs.writer import write_model
 
     write_model(output, compiled, notes_on(data, held))
     for saved in ("teacher.pt", "student.pt"):

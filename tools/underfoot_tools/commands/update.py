@@ -25,7 +25,7 @@ THIS = "this"
 @click.option("--kit", type=EXISTING, hidden=True)
 def update(host: str | None, release: str | None, rollback: bool, kit: Path | None, yes: bool, **flags: Any) -> None:
     """Give a board a new release, model or config. If that does not run, the board goes back by itself."""
-    from ..deploy.remote import Remote
+    from underfoot_tools.deploy.remote import Remote
 
     changes = bool(release or kit or flags["model"] or flags["config"] or flags["view"])
     if changes == rollback:
@@ -55,7 +55,7 @@ def update(host: str | None, release: str | None, rollback: bool, kit: Path | No
 
 
 def _own_manifest() -> dict[str, Any]:
-    from ..deploy.store import manifest_of
+    from underfoot_tools.deploy.store import manifest_of
 
     if current := store().linked("current"):
         return manifest_of(current)
@@ -63,9 +63,9 @@ def _own_manifest() -> dict[str, Any]:
 
 
 def _apply(kit: Path, yes: bool) -> None:
-    from ..deploy.prepare import PROFILE
-    from ..profiling.figures import read_profile
-    from ..profiling.present import verdict
+    from underfoot_tools.deploy.prepare import PROFILE
+    from underfoot_tools.profiling.figures import read_profile
+    from underfoot_tools.profiling.present import verdict
 
     release = installer(yes).apply(kit)
     say(f"Release {release.name} is running. Its budget: {verdict(read_profile(release / PROFILE))}.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from underfoot import UnderfootError
-from underfoot.claims import claimed_file
+from underfoot.system.claims import claimed_file
 
 from . import disks
 from .image import Image

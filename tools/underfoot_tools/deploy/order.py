@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 
 from underfoot import UnderfootError, load_config
-from underfoot.addresses import redacted
-from underfoot.config import Config
+from underfoot.config.loading import Config
 from underfoot.frames import Kind
-from underfoot.model_file import load_model
+from underfoot.model.file import load_model
+from underfoot.system.addresses import redacted
 
 from .kit import Manifest, short_digest, write_kit
 from .profiles import Board, System, boot_lines, choose_sensor, profile

@@ -9,9 +9,9 @@ import msgspec
 import tomlkit
 
 from underfoot import __version__, load_config
-from underfoot.sources.ribbon import is_ribbon
+from underfoot.sources.cameras.ribbon import is_ribbon
+from underfoot_tools.profiling.board import power_mode
 
-from ..profiling.board import power_mode
 from .kit import MANIFEST
 from .profiles import Board, Sensor, boot_lines, choose_sensor, profile, scheme_of
 from .settings import CONFIG, KEPT_KEYS, amend, place_outputs, read_document, value_of
@@ -26,7 +26,7 @@ SETTINGS_FORMAT = 2
 SENSOR_MODE = "source.sensor_mode"
 # These fit one sensor mode only. On a board, a file's name follows its content.
 VIEW_KEYS = ("mounting.calibration", "mounting.mask", "mounting.crop")
-OUTPUTS = ("sinks.publisher", "sinks.black_box", "view")
+OUTPUTS = ("outputs.publisher", "outputs.black_box", "outputs.view")
 
 
 def prepare(release: Path, old: Path | None) -> None:

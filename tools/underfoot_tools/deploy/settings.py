@@ -8,8 +8,8 @@ from typing import Any
 import tomlkit
 
 from underfoot import UnderfootError
-from underfoot.config import Config
-from underfoot.model_file import shipped_names
+from underfoot.config.loading import Config
+from underfoot.model.shipped import shipped_names
 
 from .kit import file_sha256
 

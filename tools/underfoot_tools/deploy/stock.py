@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from underfoot import UnderfootError
-from underfoot.files import whole_file
+from underfoot.system.files import whole_file
 
 from .kit import UNITS, WANTED
 from .profiles import FIRMWARE, Board, System, profile, profiles

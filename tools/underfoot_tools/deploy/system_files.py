@@ -1,6 +1,6 @@
 """The units and rules that a release adds to its board's system."""
 
-from underfoot.sources.jetson import RESTART_REQUEST
+from underfoot.sources.cameras.jetson import RESTART_REQUEST
 
 from .kit import UNITS
 from .profiles import FIRMWARE, Board, Sensor

@@ -7,16 +7,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from underfoot import Loop, Report, UnderfootError
-from underfoot.assembly import bare_loop, mounting_of
+from underfoot.build import bare_loop, mounting_of
 from underfoot.classes import UNKNOWN
-from underfoot.config import Config
+from underfoot.config.loading import Config
 from underfoot.frames import Kind
-from underfoot.intake import Intake
+from underfoot.model.intake import Intake
+from underfoot.sources.cameras.ribbon import is_ribbon, require_sensor_mode
+from underfoot.sources.cameras.thermal import THERMAL_CAMERAS
 from underfoot.sources.memory import Frames
-from underfoot.sources.ribbon import is_ribbon, require_sensor_mode
-from underfoot.sources.thermal import THERMAL_CAMERAS
-
-from ..profiling.figures import LEAST_FRAMES, Recorder
+from underfoot_tools.profiling.figures import LEAST_FRAMES, Recorder
 
 LONGEST_S = 5.0
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from underfoot import UnderfootError
-from underfoot.sources.recordings import is_recording, recorded_rows
+from underfoot.sources.files.recordings import is_recording, recorded_rows
 
 from .board import Sample
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 import numpy as np
 
 from underfoot import Labeler, Loop, Report
-from underfoot.errors import KindError
-from underfoot.model_file import shipped_names
+from underfoot.errors import SetupError
+from underfoot.model.shipped import shipped_names
 
 from .board import Sampler, power_mode
 from .figures import Profile, Recorder
@@ -40,7 +40,7 @@ def time_shipped(frames: list[np.ndarray], threads: int) -> dict[str, float]:
     results = {}
     for name in shipped_names():
         labeler, times = Labeler(name, threads), list[float]()
-        with suppress(KindError):
+        with suppress(SetupError):
             labeler(frames[0])
             while sum(times) < TRIAL_S or len(times) < 5:
                 start = time.perf_counter()

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import astuple
 
-from ..tables import Table
+from underfoot_tools.reports.tables import Table
+
 from .figures import AGE, Profile
 
 if TYPE_CHECKING:

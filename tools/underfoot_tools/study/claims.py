@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..tables import Table
+from underfoot_tools.reports.tables import Table
 
 HEADER = ["The paper's claim", "Here", "Evidence"]
 NOT_TESTED = ("not tested", "a model could not be trained")

@@ -12,18 +12,18 @@ import numpy as np
 
 from underfoot import Labeler
 from underfoot_export import training
-from underfoot_export.dataset import Dataset
-from underfoot_export.model_writer import write_model
-from underfoot_export.scoring import evaluate
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.graphs.writer import write_model
+from underfoot_export.scoring.tally import evaluate
 from underfoot_export.training import Options
 from underfoot_export.training.surf import training_set
 from underfoot_export.training.svm_search import Search, search_svm
+from underfoot_tools.profiling.timings import timings
+from underfoot_tools.reports.page import Part
+from underfoot_tools.reports.plots import heat_map
+from underfoot_tools.reports.scores import Scored, examples
+from underfoot_tools.reports.tables import Table
 
-from ..bench.common import timings
-from ..page import Part
-from ..plots import heat_map
-from ..score_report import Scored, examples
-from ..tables import Table
 from . import ground_plots
 from .claims import Errors, ground_claims
 from .notebook import Notebook, command_for

@@ -11,14 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
 
-from underfoot.extract import Surf
-from underfoot_export.dataset import Dataset
+from underfoot.model.extract import Surf
+from underfoot_export.data.dataset import Dataset
 from underfoot_export.training import Options
 from underfoot_export.training.outliers import is_dense
 from underfoot_export.training.surf import training_set
-
-from ..page import Gallery
-from ..plots import plain
+from underfoot_tools.reports.page import Gallery
+from underfoot_tools.reports.plots import plain
 
 FAMILIES = {"cells": ("cells", "adapted"), "SURF with a network": ("USURF36MLP",), "SURF with an SVM": ("USURF36SVM",)}
 

@@ -11,15 +11,15 @@ import numpy as np
 from underfoot import Labeler
 from underfoot.classes import UNKNOWN, TerrainClass
 from underfoot.frames import Kind
-from underfoot_export.dataset import Dataset
-from underfoot_export.model_writer import write_model
-from underfoot_export.scoring import evaluate
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.graphs.writer import write_model
+from underfoot_export.scoring.tally import evaluate
 from underfoot_export.training import Options, textons
 from underfoot_export.training.svm_search import search_svm
+from underfoot_tools.reports.page import Gallery, Part, tinted
+from underfoot_tools.reports.plots import heat_map
+from underfoot_tools.reports.tables import Table
 
-from ..page import Gallery, Part, tinted
-from ..plots import heat_map
-from ..tables import Table
 from .claims import infrared_claims
 from .notebook import Notebook, command_for
 

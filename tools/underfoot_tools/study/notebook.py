@@ -11,14 +11,13 @@ from typing import NoReturn, TypeVar
 import msgspec
 
 from underfoot import UnderfootError, __version__
-from underfoot.files import whole_file
-from underfoot_export.class_table import as_text
-from underfoot_export.dataset import Dataset
-from underfoot_export.provenance import contents_digest
+from underfoot.system.files import whole_file
+from underfoot_export.data.class_table import as_text
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.data.provenance import contents_digest
 from underfoot_export.training import Options
-
-from ..page import Part, write_page
-from ..tables import Table
+from underfoot_tools.reports.page import Part, write_page
+from underfoot_tools.reports.tables import Table
 
 log = logging.getLogger(__name__)
 Kept = TypeVar("Kept")

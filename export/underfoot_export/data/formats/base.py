@@ -1,0 +1,119 @@
+"""What every format's reader gives, and how it finds files."""
+
+import operator
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+import numpy as np
+
+from underfoot import UnderfootError
+from underfoot.images.reading import SUFFIXES
+from underfoot.system.files import natural_order
+from underfoot_export.data.class_table import ClassTable, Declared
+
+SPLITS = {
+    "train": "train",
+    "training": "train",
+    "valid": "valid",
+    "val": "valid",
+    "validation": "valid",
+    "test": "test",
+}
+MAX_FILES, MAX_DEPTH = 500_000, 8
+MAX_TEXT_BYTES = 1 << 30
+
+
+class Annotation(Protocol):
+    @property
+    def path(self) -> Path:
+        """The file that it is in."""
+
+    def draw(self, table: ClassTable, shape: tuple[int, int]) -> np.ndarray:
+        """Class indices, at the size that the file states, or else at the picture's `shape`."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    image: Path
+    label: Annotation
+    split: str = ""
+
+
+@dataclass
+class Found:
+    samples: list[Sample] = field(default_factory=list)
+    declared: list[Declared] = field(default_factory=list)  # the classes, where the labels name them
+    problems: list[tuple[str, str]] = field(default_factory=list)  # each with its split
+    uncorrected: list[str] = field(default_factory=list)  # label files as `pick` wrote them
+    notes: list[str] = field(default_factory=list)
+
+
+def split_named(name: str) -> str:
+    """Of such as `Validation` or `instances_val2017`; empty if it names none."""
+    words = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
+    return SPLITS.get(words[-1], "") if words else ""
+
+
+def walk(folder: Path) -> list[Path]:
+    """Every file below, in natural order, without what macOS and editors leave."""
+    found: list[Path] = []
+
+    def below(place: Path, depth: int) -> Iterator[Path]:
+        for entry in sorted(map(Path, os.scandir(place)), key=natural_order):
+            if not entry.name.startswith((".", "__MACOSX")):
+                yield from ([] if depth == MAX_DEPTH else below(entry, depth + 1)) if entry.is_dir() else [entry]
+
+    for path in below(folder, 0):
+        found.append(path)
+        if len(found) > MAX_FILES:
+            raise UnderfootError(f"{folder}: expected at most {MAX_FILES:,} files; name the dataset's own folder")
+    return found
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise UnderfootError(f"{path}: expected at most {MAX_TEXT_BYTES >> 30} GB of labels; export fewer frames")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UnderfootError(f"{path}: expected UTF-8 text, found something else; save it as UTF-8") from None
+
+
+class Pictures:
+    """The pictures of a dataset. A name in a label file only ever chooses among them, so it cannot lead outside."""
+
+    def __init__(self, files: list[Path]) -> None:
+        self.all = [path for path in files if path.suffix.lower() in SUFFIXES]
+        self._by_stem: dict[str, list[Path]] = defaultdict(list)
+        for path in self.all:
+            self._by_stem[path.stem.casefold()].append(path)
+
+    def find(self, name: str, near: Path, split: str = "") -> Path | None:
+        """The one whose path ends most like `name`; then one of that split, and then the nearest to `near`."""
+        wanted = PurePosixPath(name.replace("\\", "/").casefold())
+        wanted_parts = wanted.with_suffix("").parts if wanted.suffix in SUFFIXES else wanted.parts
+
+        def likeness(path: Path) -> tuple[int, bool, int, bool]:
+            parts = [part.casefold() for part in path.with_suffix("").parts]
+            shared_end = _shared(parts[::-1], wanted_parts[::-1])
+            shared_start = _shared(path.parent.parts, near.parts)
+            in_split = bool(split) and split in map(split_named, path.parts[shared_start:-1])
+            return shared_end, in_split, 2 * shared_start - len(parts), path.suffix.casefold() == wanted.suffix
+
+        ranked = sorted(self._by_stem.get(wanted_parts[-1] if wanted_parts else "", []), key=likeness, reverse=True)
+        if len(ranked) > 1 and likeness(ranked[0]) == likeness(ranked[1]):
+            raise UnderfootError(f"{name} may be {ranked[0]} or {ranked[1]}; remove or rename one")
+        return ranked[0] if ranked else None
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, one, other)))
+
+
+def missing_picture(label: Path, name: str) -> str:
+    return f"{label}: expected its picture {name[:120]} inside the dataset, found none; put it there, or pass --images"

@@ -1,0 +1,57 @@
+"""COCO: one JSON file for a split, with polygons and run lengths."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from underfoot_export.data.class_table import Declared
+
+from .base import Found, Pictures, Sample, missing_picture, split_named
+from .shapes import Drawing, Size, as_points, filled, from_runs
+
+
+def add_coco(found: Found, path: Path, document: dict[str, Any], pictures: Pictures) -> None:
+    names, split = {entry["id"]: entry["name"].strip() for entry in document["categories"]}, split_named(path.stem)
+    found.declared += [Declared(name) for name in names.values()]
+    by_image = defaultdict(list)
+    # COCO has no order of layers, so what is small goes over what is large.
+    for entry in sorted(document["annotations"], key=lambda entry: -float(entry.get("area") or 0)):
+        by_image[entry["image_id"]].append((names[entry["category_id"]], entry))
+    for entry in document["images"]:
+        if shapes := by_image.get(entry["id"]):
+            name, size = str(entry["file_name"]), (int(entry["height"]), int(entry["width"]))
+            if image := pictures.find(name, path.parent, split):
+                found.samples.append(Sample(image, Drawing(path, name, size, shapes, _cover), split))
+            else:
+                found.problems.append((split, missing_picture(path, name)))
+
+
+def _cover(annotation: dict[str, Any], size: Size) -> np.ndarray:
+    shape = annotation.get("segmentation")
+    if not shape:
+        left, top, width, height = annotation["bbox"]
+        shape = [[left, top, left + width, top, left + width, top + height, left, top + height]]
+    if isinstance(shape, list):
+        return np.any([filled(as_points(polygon), size) for polygon in shape], 0)
+    if tuple(shape["size"]) != size:
+        raise ValueError(f"a mask has the size {shape['size']}, and its picture {list(size)}")
+    runs = _unpacked(shape["counts"]) if isinstance(shape["counts"], str) else shape["counts"]
+    return from_runs(runs, size[0] * size[1]).reshape(size, order="F")
+
+
+def _unpacked(text: str) -> list[int]:
+    """Five bits to a letter, each run as its difference from the last but one. pycocotools hides their sum."""
+    runs: list[int] = []
+    value = shift = 0
+    for letter in text.encode("ascii"):
+        bits = letter - 48
+        value, shift = value | (bits & 31) << shift, shift + 5
+        if shift > 40:
+            raise ValueError("a run is longer than any picture")
+        if not bits & 32:
+            value -= (bits >> 4 & 1) << shift
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs

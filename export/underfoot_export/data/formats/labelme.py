@@ -1,0 +1,64 @@
+"""LabelMe: a JSON file for each picture."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from underfoot import UnderfootError
+from underfoot.images.labelme import GUESS_KEY, RAW, shapes_digest
+from underfoot_export.data.class_table import Declared
+
+from .archive import scratch_folder
+from .base import Found, Pictures, Sample, missing_picture
+from .shapes import Drawing, Size, as_points, drawn, placed, stroked
+
+
+def add_labelme(found: Found, path: Path, document: dict[str, Any], pictures: Pictures) -> None:
+    name, shapes = str(document.get("imagePath") or path.stem), document["shapes"]
+    image = pictures.find(name, path.parent) or pictures.find(f"{path.stem}.png", path.parent)
+    if image is None and document.get("imageData"):
+        image = scratch_folder() / f"{path.stem}.png"  # read by its content, whatever that is
+        image.write_bytes(base64.b64decode(document["imageData"]))
+    if image is None:
+        raise UnderfootError(missing_picture(path, name))
+    size = (int(document["imageHeight"]), int(document["imageWidth"])) if document.get("imageHeight") else None
+    named = [(shape["label"].strip(), shape) for shape in shapes]
+    if named:
+        found.samples.append(Sample(image, Drawing(path, image.name, size, named, _cover)))
+        found.declared += [Declared(label) for label in dict(named)]
+        if document.get(GUESS_KEY) == shapes_digest(shapes):
+            found.uncorrected.append(path.name)
+
+
+def finish_labelme(found: Found, pictures: Pictures) -> None:
+    found.declared.sort(key=lambda entry: entry.name.casefold())
+    if found.uncorrected:
+        shown = ", ".join(found.uncorrected[:5])
+        found.notes.append(f"{len(found.uncorrected)} files still hold only the model's own guesses ({shown})")
+    used = {sample.image for sample in found.samples}
+    if bare := [path.name for path in pictures.all if path not in used and path.parent.name != RAW]:
+        found.notes.append(f"{len(bare)} pictures have no labels, and are left out ({', '.join(bare[:5])})")
+
+
+def _cover(shape: dict[str, Any], size: Size) -> np.ndarray:
+    """As LabelMe's own export draws them."""
+    kind, points = shape.get("shape_type") or "polygon", as_points(shape["points"])
+    if kind in ("polygon", "oriented_rectangle"):
+        return drawn(size, lambda pen: pen.polygon(points.ravel().tolist(), 1, 1) if len(points) > 2 else None)
+    if kind == "rectangle":
+        return drawn(size, lambda pen: pen.rectangle([*points.min(0), *points.max(0)], 1, 1))
+    if kind == "circle":
+        radius = np.linalg.norm(points[1] - points[0])
+        return drawn(size, lambda pen: pen.ellipse([*(points[0] - radius), *(points[0] + radius)], 1, 1))
+    if kind in ("line", "linestrip", "point", "points"):
+        return stroked(points, size, joined=kind.startswith("line"))
+    if kind == "mask":
+        with Image.open(io.BytesIO(base64.b64decode(shape["mask"]))) as patch:
+            if patch.width * patch.height > 4 * size[0] * size[1]:
+                raise ValueError("a mask is larger than the picture")
+            return placed(np.asarray(patch.convert("L")) > 0, points.min(0).astype(int).tolist(), size)
+    raise ValueError(f"it is a {str(kind)[:40]}, which is not known")

@@ -1,0 +1,1 @@
+"""The settings: each is declared once in `sections`, and read by `loading`."""

@@ -1,0 +1,1 @@
+"""Image files, read as frames and written as label maps."""

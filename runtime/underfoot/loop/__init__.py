@@ -1,0 +1,1 @@
+"""The frame loop, which owns everything that depends on time."""

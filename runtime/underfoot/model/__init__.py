@@ -1,0 +1,1 @@
+"""The model file, and the labeler that runs it: intake, extract, classify and paint."""

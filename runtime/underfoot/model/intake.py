@@ -1,0 +1,138 @@
+"""Which frames a model takes, and how their counts become the 8-bit levels that extractors work on."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from underfoot.errors import SetupError, UnderfootError
+from underfoot.frames import KINDS, Kind, Span, apparent_kind, checked, kind_of
+from underfoot.kernels.levels import stretch
+
+from .extract.features import Settings
+from .shipped import DEFAULT_MODELS
+
+SAMPLES_ACROSS = 80
+ZERO_CELSIUS = 273.15
+
+
+class Stretch(Settings, frozen=True, tag="stretch"):
+    """The frame's own range, less its tails, so that neither an offset nor a hot or dead pixel matters."""
+
+    tail_percent: Annotated[float, msgspec.Meta(ge=0, le=25)] = 1.0
+    least_span: Annotated[int, msgspec.Meta(ge=1, le=65535)] = 32  # or an even scene's noise would fill the range
+
+    def span(self, pixels: np.ndarray) -> Span:
+        step = max(1, min(pixels.shape[:2]) // SAMPLES_ACROSS)
+        sample = pixels[::step, ::step, 0].astype(np.int32).ravel()
+        tail = int(len(sample) * self.tail_percent / 100)
+        sample.partition(tail)
+        low = float(sample[tail])
+        sample.partition(-1 - tail)
+        high = float(sample[-1 - tail])
+        spare = max(0, self.least_span - (high - low)) / 2
+        return low - spare, high + spare
+
+
+_Celsius = Annotated[float, msgspec.Meta(ge=-ZERO_CELSIUS, le=3000)]
+
+
+class Radiometric(Settings, frozen=True, tag="radiometric"):
+    """A fixed range of temperatures, from a camera whose counts rise evenly from absolute zero."""
+
+    low_celsius: _Celsius
+    high_celsius: _Celsius
+    kelvin_per_count: Annotated[float, msgspec.Meta(ge=1e-4, le=10)] = 0.01
+
+    def __post_init__(self) -> None:
+        if not self.high_celsius - self.low_celsius >= 0.1:
+            raise ValueError("the range of temperatures must run from low to high")
+
+    @property
+    def counts(self) -> Span:
+        return (self.low_celsius + ZERO_CELSIUS) / self.kelvin_per_count, (
+            self.high_celsius + ZERO_CELSIUS
+        ) / self.kelvin_per_count
+
+    def span(self, pixels: np.ndarray) -> Span:
+        low, high = self.counts
+        # Plain counts lie far from any such range, and would come out as a flat picture.
+        middle = sum(Stretch(tail_percent=25).span(pixels)) / 2
+        if not low - 60 / self.kelvin_per_count < middle < high + 60 / self.kelvin_per_count:
+            raise SetupError(
+                f"expected temperatures near {self.low_celsius:g} to {self.high_celsius:g} C at "
+                f"{self.kelvin_per_count:g} K a count, "
+                f"found {middle * self.kelvin_per_count - ZERO_CELSIUS:.0f} C; "
+                "turn on the camera's radiometric output, "
+                "or use a model with no fixed range"
+            )
+        return low, high
+
+
+Mapping = Stretch | Radiometric
+
+
+@dataclass(frozen=True)
+class Intake:
+    """The one rule for training and driving."""
+
+    kind: Kind  # that the model is for
+    mapping: Mapping = Stretch()  # noqa: RUF009  # frozen
+    declared: Kind | None = None  # what the user says the frames are
+    owner: str = "the model"
+
+    def __post_init__(self) -> None:
+        if self.declared is not None and self.declared not in KINDS:
+            raise UnderfootError(f"expected the input to be {', '.join(KINDS)}, found {self.declared!r}")
+        if self.declared and self.declared != self.kind and (self.declared, self.kind) != ("colour", "grey"):
+            raise self._refusal(self.declared)
+
+    @property
+    def planes(self) -> int:
+        return 3 if self.kind == "colour" else 1
+
+    def __call__(self, frame: np.ndarray, span: Span | None = None) -> np.ndarray:
+        """uint8 rows x columns x channels. `span` replaces the frame's own."""
+        pixels = checked(frame)
+        if not (span := span or self.span(pixels)):
+            return pixels
+        return stretched(pixels, span)
+
+    def span(self, pixels: np.ndarray) -> Span | None:
+        """None if the pixels are used as they are. Refuses a frame of the wrong kind."""
+        found = kind_of(pixels)
+        if found == "colour" and self.kind in ("colour", "grey"):
+            return None
+        if found == "colour" and apparent_kind(pixels) == "colour":
+            raise self._refusal(found)
+        # One channel of 8 bits may be grey, near infrared or thermal; one of 16 is thermal unless declared otherwise.
+        if self.kind == "colour" or (found == "thermal" != self.kind and self.declared != self.kind):
+            raise self._refusal(found)
+        if isinstance(self.mapping, Radiometric) and found != "thermal":
+            raise SetupError(
+                f"{self.owner} needs temperatures, found an 8-bit frame; record the camera's raw 16-bit output"
+            )
+        if self.kind == "thermal":
+            return self.mapping.span(pixels)
+        return (0.0, self.mapping.span(pixels)[1]) if found == "thermal" else None  # reflected light starts at black
+
+    def _refusal(self, found: Kind) -> SetupError:
+        remedy = (
+            f"use the model {DEFAULT_MODELS[found]}"
+            if found in DEFAULT_MODELS
+            else (
+                f"no shipped model is for {found} frames, so train one on yours with `underfoot train --input {found}`"
+            )
+        )
+        if found == "thermal" and self.kind != "colour" and not self.declared:
+            remedy += f", or pass --input {self.kind} if that is what these 16-bit frames are"
+        if found == "colour":
+            remedy += ", pick one band of a multi-band file with --band, or turn off the camera's false colours"
+        return SetupError(f"{self.owner} is for {self.kind} frames, found {found} ones; {remedy}")
+
+
+def stretched(pixels: np.ndarray, span: Span) -> np.ndarray:
+    counts = np.ascontiguousarray(pixels[..., :1])
+    counts.flags.writeable = False  # or Numba would compile once for each kind of array
+    return stretch(counts, *span)

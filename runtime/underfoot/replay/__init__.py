@@ -1,0 +1,1 @@
+"""Taking a recording through the loop as it went at the time."""

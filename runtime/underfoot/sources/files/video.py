@@ -1,0 +1,67 @@
+"""A video file."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import cv2
+
+from underfoot.errors import FrameError, UnderfootError
+from underfoot.frames import check_size
+from underfoot.sources.base import Frame, Source
+from underfoot.system.names import opencv_name
+
+MOST_BAD_FRAMES = 300  # in a row, before the rest of the file counts as missing
+
+
+class Video(Source):
+    live = False
+    compressed = True
+
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self._path = path
+        video = self._open()
+        size = int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT))
+        fps, count = video.get(cv2.CAP_PROP_FPS), int(video.get(cv2.CAP_PROP_FRAME_COUNT))
+        video.release()
+        try:
+            check_size(*size)
+        except FrameError as error:
+            raise UnderfootError(f"{path}: {error}") from None
+        self.size = size
+        self.fps = fps if 0 < fps <= 1000 else Source.fps
+        self.count = count if count > 0 else None
+
+    def _open(self) -> cv2.VideoCapture:
+        with opencv_name(self._path) as name:
+            video = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
+        if not video.isOpened():
+            raise UnderfootError(
+                f"{self.name}: expected a video or an image, found a truncated file or another format; copy it again"
+            )
+        return video
+
+    def frames(self) -> Generator[Frame, None, None]:
+        video = self._open()
+        number, failures, seconds = 0, 0, 0.0
+        try:
+            while failures <= MOST_BAD_FRAMES:
+                ok, pixels = video.read()
+                if not ok:  # the end, unless a later frame decodes
+                    failures += 1
+                    continue
+                for bad in range(number, number + failures):
+                    yield Frame(None, bad, problem=f"{self.name}: frame {bad} is damaged")
+                number, failures = number + failures, 0
+                seconds = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                yield Frame(pixels, number, position=seconds)
+                number += 1
+        finally:
+            video.release()
+        # Some containers only estimate their count from their length, and a variable rate then falls short of it.
+        reached = max(number, seconds * self.fps + 1)
+        if not number or reached < 0.98 * (self.count or 0) - 2:
+            raise UnderfootError(
+                f"{self.name}: expected {self.count or 'some'} frames, found {number}; the video is truncated, "
+                "so copy it again"
+            )

@@ -1,0 +1,1 @@
+"""What underfoot needs of the operating system: files, names, processes and scheduling."""

@@ -1,0 +1,22 @@
+"""Optional dependencies."""
+
+from importlib.util import find_spec
+
+from underfoot.errors import UnderfootError
+
+_MODULES = {
+    "train": ("sklearn", "onnx", "skl2onnx", "skops"),
+    "context": ("onnx", "torch"),
+    "teacher": ("onnx", "torch", "transformers"),
+    "cluster": ("distributed",),
+    "ros": ("zenoh", "rosbags"),
+    "record": ("mcap", "rosbags"),
+    "view": ("aiohttp",),
+    "mavlink": ("pymavlink",),
+}
+
+
+def require(extra: str) -> None:
+    missing = [module for module in _MODULES[extra] if find_spec(module) is None]
+    if missing:
+        raise UnderfootError(f"this needs {', '.join(missing)}; in underfoot's folder, run: pip install '.[{extra}]'")

@@ -1,0 +1,43 @@
+"""What users stored with a release opens in every later one. Never regenerate these files: add new ones."""
+
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+
+from places import STORED
+from underfoot import Labeler, Loop, load_config
+from underfoot.images.reading import read_frame
+from underfoot_tools.profiling.figures import read_profile
+
+
+@pytest.mark.parametrize("model", sorted(STORED.glob("*/*.onnx")), ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_model_gives_its_stored_labels(model):
+    labeler = Labeler(model)
+    labels = labeler(read_frame(model.with_name(f"{labeler.spec.input}.png"))).labels
+    assert (labels == np.load(model.with_name("labels.npz"))[model.stem]).mean() > 0.99
+
+
+def test_a_stored_config_and_run_still_open():
+    config = load_config(STORED / "1/vehicle.toml")
+    assert (config.source.address, config.source.size, config.budget.ms) == ("picamera2:0", (640, 480), 33)
+    assert read_profile(STORED / "1/frames.jsonl").frames == read_profile(STORED / "1/profile.json").frames == 3
+
+
+def test_a_stored_recording_replays_to_the_labels_that_it_holds():
+    assert load_config(STORED / "2/vehicle.toml").ground.height_m == 1.4
+    with (STORED / "2/drive.mcap").open("rb") as file:
+        found = make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages("/underfoot/labels")
+        recorded = np.array([bytearray(message.decoded_message.data) for message in found])
+    replayed = np.array([report.labels.ravel() for report in Loop(STORED / "2/drive.mcap")])
+    assert len(replayed) == 2 and (replayed == recorded).mean() > 0.9  # the shipped model may have been retrained
+
+
+def test_a_stored_recording_gets_its_grid_back_from_its_calibration(caplog):
+    assert next(iter(Loop(STORED / "2/drive.mcap"))).ground is None and "--calibration" in caplog.text
+    settings = {"source.address": str(STORED / "2/drive.mcap"), "mounting.calibration": str(STORED / "2/lens.json")}
+    with (STORED / "2/drive.mcap").open("rb") as file:
+        found = make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages("/underfoot/grid")
+        recorded = np.array([message.decoded_message.data for message in found])
+    replayed = np.array([report.ground.costs.ravel() for report in load_config(None, settings).loop()])
+    assert (replayed == recorded)[recorded >= 0].mean() > 0.9

@@ -1,0 +1,72 @@
+"""Logs, config and versions in one zip file, without secrets and without pictures."""
+
+import json
+import platform
+import zipfile
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from underfoot import UnderfootError
+from underfoot.config.loading import ADDRESS_KEYS, SECRET_KEYS, public
+from underfoot.system.addresses import HIDDEN, scrubbed
+from underfoot.system.files import whole_file
+from underfoot.system.names import printable
+from underfoot_tools.deploy.kit import FIRST_BOOT, MANIFEST
+from underfoot_tools.deploy.prepare import PROFILE
+from underfoot_tools.deploy.store import run
+
+from .doctor import Doctor
+
+COMMANDS = {
+    "journal.txt": ["journalctl", "--no-pager", "--lines=5000", "-u", "underfoot", "-u", FIRST_BOOT],
+    "status.txt": ["systemctl", "show", "--property=ActiveState,Result,NRestarts,StatusText", "underfoot"],
+}
+
+
+def write_bug_report(path: Path, doctor: Doctor, findings: str) -> None:
+    packages = sorted(f"{entry.name}=={entry.version}" for entry in metadata.distributions())
+    texts = {"doctor.txt": findings, "versions.txt": "\n".join([platform.platform(), *packages])}
+    for name, command in COMMANDS.items():
+        with suppress(UnderfootError):
+            texts[name] = run(*command) if doctor.release else ""
+    for name in (MANIFEST, PROFILE) if doctor.release else ():
+        texts[name] = (doctor.release / name).read_text()  # type: ignore[operator]
+    settings = _settings_in(doctor.config_path)
+    with whole_file(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in texts.items():
+            if text:
+                archive.writestr(name, _without_secrets(printable(text), settings) + "\n")
+        if settings:  # written out afresh, since a comment may hold anything
+            shown: dict[str, dict[str, Any]] = {}
+            for key, value in settings.items():
+                section, _, name = key.partition(".")
+                shown.setdefault(section, {})[name] = public(key, value)
+            archive.writestr("config.json", json.dumps(shown, indent=2, default=str) + "\n")
+
+
+def _settings_in(path: Path | None) -> dict[str, Any]:
+    """By keys such as "budget.ms", valid or not. A file that does not parse gives none."""
+    settings: dict[str, Any] = {}
+    with suppress(OSError, ValueError, msgspec.DecodeError):
+        for section, table in msgspec.toml.decode(path.read_text("utf-8-sig")).items() if path else ():
+            if isinstance(table, dict):
+                settings |= {f"{section}.{name}": value for name, value in table.items()}
+            else:
+                settings[section] = table
+    return settings
+
+
+def _without_secrets(text: str, settings: dict[str, Any]) -> str:
+    """The journal holds other programs' lines, and those of releases that hid less."""
+    addresses: list[str] = []
+    for key in ADDRESS_KEYS:
+        value = settings.get(key, [])
+        addresses += map(str, value) if isinstance(value, list) else [str(value)]
+    for key in SECRET_KEYS:
+        if secret := str(settings.get(key, "")):
+            text = text.replace(secret, HIDDEN)
+    return scrubbed(text, *addresses)

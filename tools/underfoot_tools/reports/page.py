@@ -1,0 +1,90 @@
+"""One HTML page that needs no other file and no network."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Union
+
+import cv2
+import numpy as np
+
+from underfoot.classes import TerrainClass, palette
+from underfoot.images.labelme import viewable
+from underfoot.system.files import whole_file
+
+from .tables import Table, text_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PICTURE_WIDTH = 420
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
+h1 { font-size: 1.5rem }
+h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem }
+img { width: 100% }
+section { overflow-x: auto }
+table { border-collapse: collapse } th, td { padding: .2rem .5rem; border-bottom: 1px solid #ddd; text-align: left }
+.row { display: flex; gap: .4rem; margin: .5rem 0 }
+figure { flex: 1; margin: 0; max-width: 50%; overflow-wrap: anywhere }
+i { display: inline-block; width: .9em; height: .9em; margin: 0 .3em 0 .8em; border: 1px solid #666 }
+"""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    title: str
+    rows: Sequence[Sequence[tuple[str, np.ndarray]]]  # captions, and BGR or grey pictures
+    legend: Sequence[TerrainClass] = ()
+
+
+Part = Union[Table, Gallery, str, "Figure"]
+
+
+def tinted(frame: np.ndarray, labels: np.ndarray | None = None, classes: Sequence[TerrainClass] = ()) -> np.ndarray:
+    """A frame at the size for a gallery, under its labels."""
+    size = PICTURE_WIDTH, max(1, round(PICTURE_WIDTH * frame.shape[0] / frame.shape[1]))
+    picture = cv2.resize(viewable(np.atleast_3d(frame)), size, interpolation=cv2.INTER_AREA)
+    picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
+    if labels is None:
+        return picture
+    colours = palette(classes)[:, ::-1].take(
+        cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(int), 0
+    )
+    return cv2.addWeighted(picture, 0.4, np.ascontiguousarray(colours), 0.6, 0)
+
+
+def write_page(path: Path, title: str, headline: str, parts: Sequence[Part]) -> None:
+    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
+    body = f"<h1>{escape(title)}</h1><p><strong>{escape(headline)}</strong></p>" + "\n".join(map(_html, parts))
+    with whole_file(path) as partial:
+        partial.write_text(
+            f'<!doctype html><html lang="en">{head}<style>{_STYLE}</style>{body}</html>', "utf-8", "replace"
+        )
+
+
+def _html(part: Part) -> str:
+    if isinstance(part, str):
+        return f"<p>{escape(part)}</p>"
+    if isinstance(part, Table):  # tabulate's html style escapes every cell
+        table = text_table(part.header, part.rows, part.decimals, "html")
+        return f"<section><h2>{escape(part.title)}</h2>{table}</section>"
+    if isinstance(part, Gallery):
+        legend = "".join(f'<i style="background: {entry.colour}"></i>{escape(entry.name)} ' for entry in part.legend)
+        rows = "".join(f'<div class="row">{"".join(_figure(*cell) for cell in row)}</div>' for row in part.rows)
+        return f"<h2>{escape(part.title)}</h2><p>{legend}</p>{rows}"
+    drawn = io.BytesIO()
+    part.savefig(drawn, format="svg")
+    return f"<p>{_image('; '.join(axes.get_title() for axes in part.axes), 'svg+xml', drawn.getvalue())}</p>"
+
+
+def _figure(caption: str, picture: np.ndarray) -> str:
+    image = _image(caption, "jpeg", cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes())
+    return f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>"
+
+
+def _image(about: str, kind: str, data: bytes) -> str:
+    return f'<img alt="{escape(about)}" src="data:image/{kind};base64,{base64.b64encode(data).decode()}">'
