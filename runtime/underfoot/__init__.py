@@ -17,26 +17,38 @@ from .version import __version__ as __version__
 guard_onnxruntime()
 
 if TYPE_CHECKING:
+    from .build import Config, Loop, load_config
     from .camera.mounting import Mounting
-    from .config.loading import load_config
-    from .loop.loop import Loop
+    from .config.sections import AerialConfig, GroundConfig
     from .model.labeler import Labeler
     from .model.result import Result
+    from .outputs.base import Sink
+    from .products.cost_grid import CostGrid
     from .report import Report, Status
-    from .sources import open_source
-
-__all__ = ["Labeler", "Loop", "Mounting", "Report", "Result", "Status", "UnderfootError", "load_config", "open_source"]
+    from .sources.base import Frame, Source
+    from .sources.opening import open_source
 
 _MODULES = {
+    "AerialConfig": "config.sections",
+    "Config": "build",
+    "CostGrid": "products.cost_grid",
+    "Frame": "sources.base",
+    "GroundConfig": "config.sections",
     "Labeler": "model.labeler",
-    "Result": "model.result",
-    "Loop": "loop.loop",
+    "Loop": "build",
     "Mounting": "camera.mounting",
-    "load_config": "config.loading",
     "Report": "report",
+    "Result": "model.result",
+    "Sink": "outputs.base",
+    "Source": "sources.base",
     "Status": "report",
-    "open_source": "sources",
+    "load_config": "build",
+    "open_source": "sources.opening",
 }
+__all__ = [
+    "AerialConfig", "Config", "CostGrid", "Frame", "GroundConfig", "Labeler", "Loop", "Mounting", "Report", "Result",
+    "Sink", "Source", "Status", "UnderfootError", "load_config", "open_source",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,130 +1,193 @@
-"""The loop that a config describes. Each output's library is imported only if that output is on."""
+"""The only place that joins the parts: from a config or keywords to a `Loop`."""
 
+import os
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from .camera.mounting import Mounting
+from .config.loading import by_key, read_values
 from .config.sections import AerialConfig, GroundConfig
-from .errors import UnderfootError
-from .loop.loop import Loop
-from .outputs import Sink
-from .outputs.folder import folder_sinks
-from .sources import Source, open_source
+from .config.settings import Settings
+from .errors import ConfigError
+from .frames import Kind
+from .loop.lineup import LabelerOptions, Lineup, ModelChoice, line_up
+from .loop.loop import FrameLoop, Parts
+from .loop.pipeline import Pipeline
+from .loop.planning import Planner
+from .outputs.base import RunInfo, Sink
+from .outputs.opening import OutputsToOpen
+from .products.base import Rig
+from .products.registry import products_for
+from .replay.models import line_up_as_recorded
+from .replay.planner import ReplayPlanner
+from .replay.settings import mounting_over, settings_over
+from .sources.base import Source
 from .sources.faults import Faulty
-from .system.claims import stamped
-from .system.extras import require
-
-if TYPE_CHECKING:
-    from .config.loading import Config
-
-SERVICE_QUOTA_MB = 2000.0
+from .sources.files.recordings import Recording
+from .sources.opening import source_from
+from .vehicle.feeds import feeds_for
 
 
-def source_of(config: "Config") -> Source:
-    given = config.source
-    if not given.address:
-        raise UnderfootError(
-            "expected a source, found none; name one, such as sim:, or set source.address in the config"
+class Config(Settings, frozen=True):
+    """A vehicle's settings, as `load_config` gives them."""
+
+    def loop(self, frames: int | None = None) -> "Loop":
+        return Loop(config=self, frames=frames)
+
+
+def load_config(path: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
+    """`overrides` has keys such as "budget.ms"; a value of None leaves the file's."""
+    return Config().with_values(read_values(Path(path)) if path else {}).changed(overrides or {})
+
+
+class Loop(FrameLoop):
+    """Iterate over it for a `Report` on each frame, or call `run` to feed only its sinks and outputs.
+
+    Each keyword wins over `config`, which wins over what a recording says. docs/api.md describes them.
+    """
+
+    def __init__(
+        self,
+        source: Source | str | os.PathLike[str] | None = None,
+        model: ModelChoice | None = None,
+        *,
+        fallbacks: Sequence[ModelChoice] | None = None,
+        budget_ms: float | None = None,
+        max_age_ms: float | None = None,
+        threads: int | None = None,
+        input: Kind | None = None,
+        priors: Mapping[str, float] | None = None,
+        smooth: bool | None = None,
+        provider: str | None = None,
+        mounting: Mounting | None = None,
+        ground: GroundConfig | None = None,
+        aerial: AerialConfig | None = None,
+        cpus: Sequence[int] | None = None,
+        priority: int | None = None,
+        frames: int | None = None,
+        wait_for_sensor: bool | None = None,
+        sinks: Sequence[Sink] = (),
+        config: Config | None = None,
+        service_folder: Path | None = None,
+    ) -> None:
+        keywords = {
+            "source.address": None if source is None or isinstance(source, Source) else os.fspath(source),
+            "source.input": input,
+            "source.wait": wait_for_sensor,
+            "model.threads": threads,
+            "model.priors": priors,
+            "model.smooth": smooth,
+            "model.provider": provider,
+            "budget.ms": budget_ms,
+            "budget.max_age_ms": max_age_ms,
+            "budget.cpus": cpus,
+            "budget.priority": priority,
+        }
+        tables = {name: asdict(table) for name, table in (("ground", ground), ("aerial", aerial)) if table}
+        # Outputs get the settings in another process, which must not need this module to read them.
+        settings = Settings(**asdict(config or Config())).with_values(keywords | by_key(tables))
+        _check_limits(settings, frames)
+        if not isinstance(source, Source):
+            source = source_of(settings)
+        self.mounting = mounting_of(settings, source, mounting)
+        source.check_mounting(self.mounting)
+        with ExitStack() as opened:
+            outputs = OutputsToOpen(settings, opened, in_service=service_folder is not None)
+            lineup, planner_over = _models(settings, source, model=model, fallbacks=fallbacks)
+            settings = _resolved(settings, source, mounting=self.mounting, lineup=lineup)
+            rig = Rig(
+                settings=settings,
+                mounting=self.mounting,
+                classes=lineup.main.spec.classes,
+                stills=source.stills and not settings.model.smooth,
+            )
+            run = RunInfo(
+                settings=settings,
+                classes=rig.classes,
+                models={labeler.model.name: labeler.model.sha256 for labeler in lineup.labelers},
+                fallbacks=tuple(labeler.model.name for labeler in lineup.fallbacks),
+                mounting=self.mounting,
+                fps=source.fps,
+                live=source.live,
+                simulated=source.simulated,
+                service_folder=service_folder,
+            )
+            parts = Parts(
+                source=source,
+                lineup=lineup,
+                pipeline=Pipeline(source, lineup, rig=rig, products=products_for(rig)),
+                settings=settings,
+                planner_over=planner_over,
+                feeds=feeds_for(settings),
+                outputs=outputs.open(run),
+                losses=run.losses,
+                opened=opened.pop_all(),
+            )
+        weakref.finalize(self, parts.opened.close)  # for a loop that is never run
+        super().__init__(parts, frames=frames, sinks=sinks)
+
+
+def source_of(settings: Settings) -> Source:
+    if not settings.source.address:
+        raise ConfigError("expected a source, found none; name one, such as sim:, or set source.address in the config")
+    source = source_from(settings.source, settings.ros)
+    fault = settings.fault
+    return Faulty(source, fault.kind, after_s=fault.after_s, for_s=fault.for_s) if fault.kind else source
+
+
+def mounting_of(settings: Settings, source: Source | None = None, given: Mounting | None = None) -> Mounting:
+    """The one `given`, over the one in the settings, over a recording's own."""
+    mounting = Mounting(**settings.said("mounting"))
+    if given:
+        mounting = given.over(mounting)
+    origin = source.unwrapped() if source else None
+    return mounting_over(origin, mounting) if isinstance(origin, Recording) else mounting
+
+
+def _check_limits(settings: Settings, frames: int | None) -> None:
+    budget = settings.budget
+    if not (budget.ms > 0 and budget.max_age_ms > 0 and (frames is None or frames > 0)):
+        raise ConfigError(
+            f"expected budget_ms, max_age_ms and frames above 0, found {budget.ms}, {budget.max_age_ms} and {frames}"
         )
-    source = open_source(
-        given.address,
-        band=given.band,
-        size=given.size,
-        fps=given.fps,
-        fourcc=given.fourcc,
-        topic=given.topic,
-        ros=config.ros,
-        sensor_mode=given.sensor_mode,
+
+
+def _models(
+    settings: Settings, source: Source, *, model: ModelChoice | None, fallbacks: Sequence[ModelChoice] | None
+) -> tuple[Lineup, Callable[[Planner], Planner]]:
+    """The lineup, and what stands before the live planner. A recording that is paced is planned live."""
+    said = settings.said("model")
+    given = LabelerOptions(
+        threads=said.get("threads"),
+        input=settings.source.input,
+        priors=said.get("priors"),
+        provider=said.get("provider"),
     )
-    return Faulty(source, config.fault.kind, config.fault.after_s, config.fault.for_s) if config.fault.kind else source
+    model = model or settings.model.name
+    if fallbacks is None:
+        fallbacks = said.get("fallbacks")
+    origin = source.unwrapped()
+    if not isinstance(origin, Recording):
+        return line_up(model, fallbacks or (), given=given, sensor_kind=source.kind), _unchanged
+    lineup, as_recorded = line_up_as_recorded(origin, model, fallbacks, given=given)
+    return lineup, _unchanged if source.live else partial(ReplayPlanner, as_recorded)
 
 
-def mounting_of(config: "Config") -> Mounting:
-    return Mounting(**config.said("mounting"))
+def _unchanged(planner: Planner) -> Planner:
+    return planner
 
 
-def bare_loop(config: "Config", source: Source, frames: int | None = None) -> Loop:
-    """With no outputs, and nothing from the vehicle. For a recording, the config lies over its settings key by key."""
-    run, model = source.recorded, config.said("model")
-    ground = replace((run and run.ground) or GroundConfig(), **config.said("ground"))
-    aerial = replace(run.aerial if run else AerialConfig(), **config.said("aerial"))
-    wants_grid = bool(config.said("ground")) and ground != GroundConfig()
-    return Loop(
-        source,
-        config.model.name,
-        fallbacks=model.get("fallbacks"),
-        budget_ms=config.budget.ms,
-        max_age_ms=config.budget.max_age_ms,
-        threads=config.model.threads,
-        input=config.source.input,
-        priors=model.get("priors"),
-        smooth=config.model.smooth,
-        provider=config.model.provider,
-        mounting=mounting_of(config),
-        ground=ground if wants_grid else None,
-        aerial=aerial,
-        cpus=config.budget.cpus,
-        priority=config.budget.priority,
-        frames=frames,
-        wait_for_sensor=config.source.wait,
-    )
-
-
-def whole_loop(config: "Config", frames: int | None = None, state: Path | None = None) -> Loop:
-    return add_outputs(config, bare_loop(config, source_of(config), frames), state)
-
-
-def add_outputs(config: "Config", loop: Loop, state: Path | None) -> Loop:
-    """`state` is the service's own folder. Only the service gives one, and it has more outputs by default."""
-    if config.vehicle.imu or config.vehicle.range:
-        require("ros")
-        from .vehicle.ros import ros_feed
-
-        loop.vehicle.feeds.append(partial(ros_feed, config.ros, config.vehicle))
-    if config.vehicle.mavlink_port:
-        require("mavlink")
-        from .vehicle.mavlink import mavlink_feed
-
-        loop.vehicle.feeds.append(partial(mavlink_feed, config.vehicle.mavlink_port))
-    loop.sinks += _file_sinks(config, loop, state)
-    if config.ros.enabled or (state and config.ros.enabled is None):
-        require("ros")
-        from .outputs.publisher import Publisher
-
-        loop.sinks.insert(0, Publisher(config.ros, loop.labeler.spec.classes))  # first, since a planner waits for it
-    if config.view.enabled or (state and config.view.enabled is None):
-        require("view")
-        from .outputs.view import View
-
-        loop.sinks.append(View(config.view, loop, (state or Path()) / config.view.folder))
-    return loop
-
-
-def _file_sinks(config: "Config", loop: Loop, state: Path | None) -> list[Sink]:
-    sinks: list[Sink] = []
-    folder, file = (Path(name) if name else None for name in (config.output.folder, config.record.file))
-    if folder and folder.suffix.lower() == ".mcap":
-        folder, file = None, folder
-    if folder:
-        caption = "SIMULATED" if loop.source.simulated else ""
-        place = stamped(folder) if state else folder
-        sinks += folder_sinks(place, loop.labeler.spec.classes, loop.source.fps, config.output.overlay, caption)
-    ring = bool(state and config.record.ring_s)
-    if file or ring:
-        require("record")
-        from .outputs.black_box import BlackBox
-        from .outputs.recorder import Recorder
-        from .recording.about import describe
-        from .recording.quota import Quota
-
-        about, limit = describe(config, loop), config.record.quota_mb or (SERVICE_QUOTA_MB if state else None)
-        if file:
-            path = stamped(file.parent, file.stem, ".mcap") if state else file
-            sinks.append(Recorder(path, about, config.record, Quota(file, limit, all_runs=bool(state))))
-        if state and ring:
-            faults = state / "faults" / "fault.mcap"
-            sinks.append(BlackBox(faults, about, config.record, Quota(faults, limit, all_runs=True)))
-    return sinks
+def _resolved(settings: Settings, source: Source, *, mounting: Mounting, lineup: Lineup) -> Settings:
+    """With what the user left open filled in, from the recording, the source and the model."""
+    origin = source.unwrapped()
+    if isinstance(origin, Recording):
+        settings = settings_over(origin, settings, mounting)
+    if settings.model.smooth is None:
+        settings = settings.with_values({"model.smooth": not source.stills})
+    return settings.with_values({"source.input": lineup.main.intake.declared, "model.priors": lineup.main.priors})

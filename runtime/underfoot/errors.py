@@ -5,6 +5,14 @@ class UnderfootError(Exception):
     """The command line prints these without a traceback."""
 
 
+class ConfigError(UnderfootError):
+    """A setting is unknown, out of range, or does not suit the others."""
+
+
+class OutputError(UnderfootError):
+    """An output cannot be opened or written."""
+
+
 class SensorError(UnderfootError):
     """The sensor cannot be opened, or was lost. Opening it again may work."""
 

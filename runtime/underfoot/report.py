@@ -1,22 +1,29 @@
-"""What the loop gives for each frame."""
+"""What the loop gives for each frame. It is plain data: it refers to nothing that made it, and it pickles."""
 
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from .frames import Span
-from .loop.smoothing import Past
 from .model.result import Result
+from .products.base import Derived
+from .products.cost_grid import CostGrid
 from .products.decision import Decision
+from .products.survey import Survey
 from .vehicle.state import Pose
 
-if TYPE_CHECKING:
-    from .products.aerial import Survey
-    from .products.ground import Grid
-
 Status = Literal["ok", "late", "stale", "blind", "unfamiliar"]
+SILENT_PERIODS = 2.5  # without a frame, before the first stale report
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    """All that a frame's labels depend on, besides that frame."""
+
+    frame: tuple[np.ndarray, np.ndarray] | None = None  # the memberships and the thumbnail of the one before
+    span: Span | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,13 +45,13 @@ class Report:
     span: Span | None = None  # the raw counts that became levels 0 and 255
     reason: str = ""  # for any status but ok
     unreadable: bool = False
+    silent: bool = False  # it stands for no frame, but for the lack of one
     model: str = ""
     step: int = 0  # how far the loop has stepped down to keep its budget
     quality: int = 0  # past 0, each level halves the map's sides
     position: float | None = None  # seconds into a recording
     times_ms: dict[str, float] = field(default_factory=dict)  # each stage, and their total
-    ground: "Grid | None" = None  # if the loop has the camera's calibration, height and pitch
-    aerial: "Survey | None" = None  # if a class is landable
+    products: dict[str, Derived] = field(default_factory=dict)  # by name
     pose: Pose = field(default_factory=Pose)  # as the vehicle told it
     header: tuple[int, str] | None = None  # a ROS image's own stamp in ns, and its frame id
     raw: np.ndarray | None = None  # the frame as the camera gave it, before any crop or turn
@@ -59,27 +66,22 @@ class Report:
     def confidence(self) -> np.ndarray:
         return self.result.confidence
 
+    @property
+    def ground(self) -> CostGrid | None:
+        """The cost grid, if the loop has the camera's calibration, height and pitch."""
+        return cast("CostGrid | None", self.products.get("ground"))
+
+    @property
+    def aerial(self) -> Survey | None:
+        """Landing sites, buildings and a road, if a class is landable."""
+        return cast("Survey | None", self.products.get("aerial"))
+
     def copy(self) -> "Report":
         """One that its holder may write to, without changing any other's."""
-        result, ground = self.result, self.ground
-        arrays = {name: getattr(result, name).copy("K") for name in ("labels", "confidence", "memberships")}
-        if ground:
-            ground = replace(
-                ground, costs=ground.costs.copy(), speeds=ground.speeds.copy(), centre_line=ground.centre_line.copy()
-            )
-        pixels, raw = deepcopy((self.pixels, self.raw))  # often one array, which is then copied once
-        return replace(
-            self,
-            result=replace(result, **arrays),
-            pixels=pixels,
-            raw=raw,
-            ground=ground,
-            aerial=deepcopy(self.aerial),
-            times_ms=dict(self.times_ms),
-        )
+        return deepcopy(self)
 
     def row(self) -> dict[str, Any]:
-        """For frames.jsonl."""
+        """Its line of frames.jsonl."""
         row = {
             "frame": self.number,
             "name": self.name,
@@ -100,10 +102,9 @@ class Report:
             "reason": self.reason or None,
             "unreadable": self.unreadable or None,
             "position": self.position,
-            "span": self.span and [round(count, 1) for count in self.span],
+            "span": [round(count, 1) for count in self.span] if self.span else None,
             "regions": [asdict(region) for region in self.result.regions] or None,
-            "pose": {key: value for key in ("tilt", "altitude") if (value := getattr(self.pose, key))} or None,
-            "ground": self.ground and self.ground.row(),
-            "aerial": self.aerial and self.aerial.row(),
+            "pose": self.pose.row() or None,
         }
-        return row | {key: value for key, value in optional.items() if value is not None}
+        row |= {key: value for key, value in optional.items() if value is not None}
+        return row | {name: derived.row() for name, derived in self.products.items()}

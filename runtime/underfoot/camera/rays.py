@@ -1,44 +1,68 @@
 """Between the upright picture and flat ground. The ground's x is ahead, its y to the left and its z up."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
-from .lens import Lens
 from .mounting import Mounting
 
-TABLE = 257
+TABLE = 257  # entries to a side
 RAY_STEP = 8  # pixels between the rays that are solved for
 _LEVEL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # a level camera's axes, on the ground's
+_QUARTER_TURN = [[0, -1], [1, 0]]
 
 
 def tilted(pitch: float, roll: float) -> np.ndarray:
-    """Degrees, nose down and right side down."""
-    (cos_p, cos_r), (sin_p, sin_r) = np.cos(np.radians([pitch, roll])), np.sin(np.radians([pitch, roll]))
-    return np.array([[cos_p, sin_p * sin_r, sin_p * cos_r], [0, cos_r, -sin_r], [-sin_p, cos_p * sin_r, cos_p * cos_r]])
+    """The rotation by these degrees, nose down and right side down."""
+    angles = np.radians([pitch, roll])
+    cos_pitch, cos_roll = np.cos(angles)
+    sin_pitch, sin_roll = np.sin(angles)
+    return np.array(
+        [
+            [cos_pitch, sin_pitch * sin_roll, sin_pitch * cos_roll],
+            [0, cos_roll, -sin_roll],
+            [-sin_pitch, cos_pitch * sin_roll, cos_pitch * cos_roll],
+        ]
+    )
 
 
 class Optics:
-    def __init__(self, lens: Lens, mounting: Mounting, pitch: float, roll: float) -> None:
-        self._lens = lens
-        left, top, width, height = mounting.crop or (0, 0, *lens.size)
-        self._corner, self._size = np.array([left, top]) - 0.5, np.array([width, height])
+    """A calibrated camera, as it is cropped, turned and tilted on the vehicle."""
+
+    def __init__(self, mounting: Mounting, *, pitch: float, roll: float) -> None:
+        assert mounting.lens
+        self._lens = mounting.lens
+        left, top, width, height = mounting.crop or (0, 0, *self._lens.size)
+        self._corner = np.array([left, top]) - 0.5
+        self._size = np.array([width, height])
         # From the camera's own axes to those of its picture once turned.
         self._turn = np.eye(3)
-        self._turn[:2, :2] = np.linalg.matrix_power([[0, -1], [1, 0]], mounting.rotation // 90)
-        self.to_ground = tilted(pitch, roll) @ _LEVEL @ self._turn
+        self._turn[:2, :2] = np.linalg.matrix_power(_QUARTER_TURN, mounting.rotation // 90)
+        self._to_vehicle = tilted(pitch, roll) @ _LEVEL @ self._turn
+        self.extent = float(np.tan(self._lens.reach / 2))  # of the table, to each side of the axis
 
-        # Over stereographic coordinates, which stay smooth for any lens, the place that each ray has in the picture.
-        self.extent = float(np.tan(lens.reach / 2))
-        x, y = np.meshgrid(*[np.linspace(-self.extent, self.extent, TABLE)] * 2)
+    def to_ground(self, vehicle_tilt: tuple[float, float] | None) -> np.ndarray:
+        """The rotation from the camera's axes to the ground's."""
+        pitch, roll = vehicle_tilt or (0, 0)
+        return tilted(pitch, roll) @ self._to_vehicle
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """Each ray's place in the picture, from 0 to 1, over stereographic coordinates: those suit any lens."""
+        steps = np.linspace(-self.extent, self.extent, TABLE)
+        x, y = np.meshgrid(steps, steps)
         inside = np.hypot(x, y) <= self.extent
-        pixels = lens.pixels(np.dstack([2 * x, 2 * y, 1 - x * x - y * y])[inside])
-        self.table = np.full((TABLE, TABLE, 2), -1e6, np.float32)
-        self.table[inside] = ((pixels - self._corner) / self._size - 0.5) @ self._turn[:2, :2].T + 0.5
+        pixels = self._lens.pixels(np.dstack([2 * x, 2 * y, 1 - x * x - y * y])[inside])
+        table = np.full((TABLE, TABLE, 2), -1e6, np.float32)
+        table[inside] = ((pixels - self._corner) / self._size - 0.5) @ self._turn[:2, :2].T + 0.5
+        return table
 
     def rays(self, height: int, width: int) -> np.ndarray:
-        """For each pixel of an upright map of this size, in the camera's own axes."""
-        x, y = (np.arange(0, side + RAY_STEP, RAY_STEP) for side in (width, height))
-        places = np.dstack(np.meshgrid((x + 0.5) / width - 0.5, (y + 0.5) / height - 0.5)) @ self._turn[:2, :2]
+        """The ray of each pixel of an upright map of this size, in the camera's own axes."""
+        across = (np.arange(0, width + RAY_STEP, RAY_STEP) + 0.5) / width - 0.5
+        down = (np.arange(0, height + RAY_STEP, RAY_STEP) + 0.5) / height - 0.5
+        places = np.dstack(np.meshgrid(across, down)) @ self._turn[:2, :2]
         coarse = self._lens.rays((places + 0.5) * self._size + self._corner).astype(np.float32)
         zoom = np.array([[RAY_STEP, 0, 0], [0, RAY_STEP, 0]], float)
         return cv2.warpAffine(coarse, zoom, (width, height), borderMode=cv2.BORDER_REPLICATE)

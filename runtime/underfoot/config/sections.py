@@ -1,4 +1,4 @@
-"""The config's tables. docs/config.md describes every key."""
+"""Every setting, declared once: its type, limits, default, flag and marks. docs/config.md describes them."""
 
 from typing import Annotated, Literal
 
@@ -8,9 +8,12 @@ from msgspec import Meta
 from underfoot.frames import MAX_SIDE, MIN_SIDE, Kind
 from underfoot.kernels.team import MAX_THREADS
 
-BUDGET_MS, MAX_AGE_MS = 33.0, 250.0
+from .marks import Flag, Mark
+
 Fault = Literal["off", "stuck", "garbage", "wrong", "slow", "delayed", "intermittent", "covered"]
 SensorMode = Literal["full", "auto"]
+TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+\Z"
+
 _Side = Annotated[int, Meta(ge=MIN_SIDE, le=MAX_SIDE)]
 _Place = Annotated[int, Meta(ge=0, le=MAX_SIDE)]
 _Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -19,66 +22,101 @@ _Offset = Annotated[float, Meta(ge=-100, le=100)]
 _Degrees = Annotated[float, Meta(ge=-90, le=90)]
 _Tolerance = Annotated[float, Meta(ge=0, le=20)]
 _Speed = Annotated[float, Meta(ge=0, le=100)]
+_Rate = Annotated[float, Meta(ge=0.01, le=1000)]
+_Band = Annotated[int, Meta(ge=1)]
+_Threads = Annotated[int, Meta(ge=1, le=MAX_THREADS)]
+_Priority = Annotated[int, Meta(ge=1, le=99)]
 _Port = Annotated[int, Meta(ge=1, le=65535)]
-TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+\Z"
 _Topic = Annotated[str, Meta(pattern=TOPIC)]
-Output = Literal["labels", "confidence", "label_info", "status", "grid", "speed_limits", "points", "trail"]
+_Token = Annotated[str, Meta(pattern=r"^[\w-]{12,200}\Z")]
+_Published = Literal["labels", "confidence", "label_info", "status", "grid", "speed_limits", "points", "trail"]
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    """One table of the config."""
 
 
 class SourceConfig(Section, frozen=True):
-    address: str = ""
-    size: tuple[_Side, _Side] | None = None
-    fps: Annotated[float, Meta(ge=0.01, le=1000)] | None = None
+    address: Annotated[str, Mark.ADDRESS] = ""
+    size: Annotated[tuple[_Side, _Side] | None, Flag("--size", "To ask of a camera.", "WxH")] = None
+    fps: Annotated[_Rate | None, Flag("--fps", "To ask of a camera, or to replay files at.")] = None
     fourcc: Annotated[str, Meta(pattern=r"^[0-9A-Z]{3,4}\Z")] | None = None
-    sensor_mode: SensorMode | None = None
-    band: Annotated[int, Meta(ge=1)] | None = None
-    input: Kind | None = None
-    wait: bool = False
-    topic: str | None = None
+    sensor_mode: Annotated[
+        SensorMode | None,
+        Flag(
+            "--sensor-mode",
+            "A ribbon camera's whole field of view, or its driver's choice, which may be a crop.",
+            default="full",
+        ),
+    ] = None
+    band: Annotated[_Band | None, Flag("--band", "Read this band of each file, counting from 1.")] = None
+    input: Annotated[
+        Kind | None,
+        Flag("--input", "What the frames are; nir is near infrared.", default="as they look; 16 bits are thermal"),
+    ] = None
+    wait: Annotated[bool, Flag("--wait", "Keep trying a sensor that is missing at the start.")] = False
+    topic: Annotated[str | None, Flag("--topic", "The image topic to read from a ROS 2 bag.")] = None
 
 
 class ModelConfig(Section, frozen=True):
-    name: str | None = None
-    fallbacks: tuple[str, ...] = ()
-    threads: Annotated[int, Meta(ge=1, le=MAX_THREADS)] = 1
-    smooth: bool | None = None
-    priors: dict[str, float] = {}  # msgspec copies it
+    name: Annotated[
+        str | None,
+        Mark.MODEL,
+        Flag("--model", "A shipped model's name, or a file.", default="offroad, or offroad-mono for grey frames"),
+    ] = None
+    fallbacks: Annotated[
+        tuple[str, ...], Mark.MODEL, Flag("--fallback", "A faster model to step down to.", "MODEL")
+    ] = ()
+    threads: Annotated[_Threads, Flag("--threads", "Threads for one frame.")] = 1
+    smooth: Annotated[bool | None, Flag("--smooth", "Steady labels over time.", default="on, except for images")] = None
+    priors: Annotated[
+        dict[str, float], Flag("--prior", "How common a class is here, from 0 to 1.", "CLASS=SHARE")
+    ] = {}  # msgspec copies it
     provider: str = "cpu"
 
 
 class BudgetConfig(Section, frozen=True):
-    ms: _Positive = BUDGET_MS
-    max_age_ms: _Positive = MAX_AGE_MS
-    cpus: tuple[int, ...] = ()
-    priority: Annotated[int, Meta(ge=1, le=99)] | None = None
+    ms: Annotated[_Positive, Flag("--budget-ms", "A frame that takes longer is late.")] = 33.0
+    max_age_ms: Annotated[_Positive, Flag("--max-age-ms", "An older frame is stale.")] = 250.0
+    cpus: Annotated[tuple[int, ...], Flag("--cpu", "Pin labelling to this core.")] = ()
+    priority: Annotated[_Priority | None, Flag("--priority", "A real-time priority, 1 to 99.")] = None
 
 
 class MountingConfig(Section, frozen=True):
-    rotation: Literal[0, 90, 180, 270] = 0
+    rotation: Annotated[Literal[0, 90, 180, 270], Flag("--rotation", "Turn frames clockwise, in degrees.")] = 0
     crop: tuple[_Place, _Place, _Side, _Side] | None = None
-    mask: str | None = None
-    calibration: str | None = None
+    mask: Annotated[
+        str | None, Mark.FILE, Flag("--mask", "The vehicle's own body in white, which is always unknown.", "PNG")
+    ] = None
+    calibration: Annotated[
+        str | None, Mark.FILE, Flag("--calibration", "The camera's, from ROS or OpenCV; for the cost grid.", "FILE")
+    ] = None
     lens: Literal["pinhole", "fisheye"] | None = None
 
 
 class OutputConfig(Section, frozen=True):
-    folder: str | None = None
-    overlay: bool = True
+    folder: Annotated[
+        str | None,
+        Mark.OUTPUT,
+        Flag("--out", "The folder for label maps, frames.jsonl and the overlay; or NAME.mcap.", "DIR"),
+    ] = None
+    overlay: Annotated[bool, Flag("--overlay", "Write a video of the labels over the frames.", default="on")] = True
+    own_process: bool = True
 
 
 class FaultConfig(Section, frozen=True):
-    kind: Fault | None = None
+    kind: Annotated[Fault | None, Flag("--fault", "Inject a fault, to test a planner.")] = None
     after_s: _Positive = 2.0
     for_s: _Positive = 2.0
 
 
 class GroundConfig(Section, frozen=True):
-    height_m: _Metres | None = None
-    pitch_deg: _Degrees | None = None
+    height_m: Annotated[
+        _Metres | None, Flag("--height-m", "The camera's height above the ground; for the cost grid.")
+    ] = None
+    pitch_deg: Annotated[
+        _Degrees | None, Flag("--pitch-deg", "How far the camera looks down; for the cost grid.")
+    ] = None
     roll_deg: _Degrees = 0.0
     ahead_m: _Offset = 0.0
     left_m: _Offset = 0.0
@@ -112,24 +150,26 @@ class VehicleConfig(Section, frozen=True):
 
 
 class RosConfig(Section, frozen=True):
-    enabled: bool | None = None  # by default, only in the service
+    enabled: Annotated[bool | None, Flag("--ros", "Publish ROS 2 topics over Zenoh.")] = None  # only in the service
     middleware: Literal["rmw_zenoh", "rmw_zenoh_humble", "bridge"] = "rmw_zenoh"
     domain: Annotated[int, Meta(ge=0, le=232)] = 0
-    connect: tuple[str, ...] = ("tcp/127.0.0.1:7447",)
-    listen: tuple[str, ...] = ("tcp/127.0.0.1:7448",)
+    connect: Annotated[tuple[str, ...], Mark.ADDRESS] = ("tcp/127.0.0.1:7447",)
+    listen: Annotated[tuple[str, ...], Mark.ADDRESS] = ("tcp/127.0.0.1:7448",)
     namespace: _Topic = "/underfoot"
-    topics: dict[Output, _Topic] = {}
+    topics: dict[_Published, _Topic] = {}
     camera_frame: str = "camera"
     base_frame: str = "base_footprint"
     shrink: Annotated[int, Meta(ge=1, le=16)] = 1
 
-    def topic(self, output: str) -> str:
-        return self.topics.get(output, f"{self.namespace}/{output}")  # type: ignore[call-overload]
+    def topic(self, name: str) -> str:
+        return self.topics.get(name, f"{self.namespace}/{name}")  # type: ignore[call-overload]
 
 
 class RecordConfig(Section, frozen=True):
-    file: str | None = None
-    raw: bool = False
+    file: Annotated[
+        str | None, Mark.OUTPUT, Flag("--record", "Write a recording, beside any other output.", "NAME.mcap")
+    ] = None
+    raw: Annotated[bool, Flag("--raw", "Record the camera's frames too, so that the run can be replayed.")] = False
     rotate_mb: _Positive = 1000.0
     quota_mb: _Positive | None = None
     ring_s: Annotated[float, Meta(ge=0, le=3600)] = 30.0
@@ -137,8 +177,30 @@ class RecordConfig(Section, frozen=True):
 
 
 class ViewConfig(Section, frozen=True):
-    enabled: bool | None = None  # by default, only in the service
+    enabled: Annotated[bool | None, Flag("--view", "Serve a live view to this machine's browser.")] = None
     host: str = "127.0.0.1"
     port: _Port = 8642
-    token: Annotated[str, Meta(pattern=r"^[\w-]{12,200}\Z")] | None = None
+    token: Annotated[_Token | None, Mark.SECRET] = None
     folder: str = "underfoot-frames"
+
+    @property
+    def address(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"http://{host}:{self.port}/"
+
+
+class Tables(Section, frozen=True):
+    """The config's tables, in the order that `--help` lists their flags."""
+
+    source: SourceConfig = SourceConfig()
+    model: ModelConfig = ModelConfig()
+    budget: BudgetConfig = BudgetConfig()
+    mounting: MountingConfig = MountingConfig()
+    ground: Annotated[GroundConfig, Mark.REPLAYED] = GroundConfig()
+    aerial: Annotated[AerialConfig, Mark.REPLAYED] = AerialConfig()
+    vehicle: Annotated[VehicleConfig, Mark.CONNECTS] = VehicleConfig()
+    output: Annotated[OutputConfig, Mark.CONNECTS] = OutputConfig()
+    record: Annotated[RecordConfig, Mark.CONNECTS] = RecordConfig()
+    ros: Annotated[RosConfig, Mark.CONNECTS] = RosConfig()
+    view: Annotated[ViewConfig, Mark.CONNECTS] = ViewConfig()
+    fault: FaultConfig = FaultConfig()

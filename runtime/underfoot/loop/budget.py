@@ -9,7 +9,9 @@ from underfoot.model.labeler import Labeler
 QUALITIES = (0, 1, 2)
 OVERRUNS = 3  # among the last five frames, before a step down; one slow frame is not a slow board
 HEADROOM = 0.8  # of the budget that the step above must be expected to fit in
-FIRST_WAIT, LONGEST_WAIT = 30, 960  # frames before a step up
+# Frames before a step up.
+FIRST_WAIT = 30
+LONGEST_WAIT = 960
 
 
 @dataclass(frozen=True)
@@ -20,34 +22,47 @@ class Step:
 
 
 class Governor:
+    """It chooses among steps, from the best at level 0 down to the quickest."""
+
     def __init__(self, budget_ms: float, steps: Sequence[Step]) -> None:
         self.steps = [steps[0]]
         for step in steps[1:]:
-            if (
-                step.labeler is steps[0].labeler or step.cost_ms < self.steps[-1].cost_ms
-            ):  # a slower fallback is no help
+            is_fallback = step.labeler is not steps[0].labeler
+            if not is_fallback or step.cost_ms < self.steps[-1].cost_ms:  # a slower fallback is no help
                 self.steps.append(step)
         self.level = 0
         self._budget_ms = budget_ms
         self._recent: deque[float] = deque(maxlen=FIRST_WAIT)
-        self._frames, self._wait, self._on_trial = 0, FIRST_WAIT, False
+        self._frames_here = 0
+        self._wait = FIRST_WAIT
+        self._on_trial = False  # it has just stepped up
 
     def observe(self, spent_ms: float) -> None:
         self._recent.append(spent_ms)
-        self._frames += 1
-        if self._on_trial and self._frames > FIRST_WAIT:
-            self._wait, self._on_trial = FIRST_WAIT, False
+        self._frames_here += 1
+        if self._on_trial and self._frames_here > FIRST_WAIT:
+            self._wait = FIRST_WAIT
+            self._on_trial = False
         if spent_ms > self._budget_ms and self.level + 1 < len(self.steps):
-            if sum(spent > self._budget_ms for spent in list(self._recent)[-5:]) >= OVERRUNS:
-                # A step up that fails at once is tried half as often.
-                self._wait = min(2 * self._wait, LONGEST_WAIT) if self._on_trial else self._wait
-                self._move(+1)
-        elif self.level and self._frames >= self._wait:
-            expected = sorted(self._recent)[-3] * self.steps[self.level - 1].cost_ms / self.steps[self.level].cost_ms
-            if expected < HEADROOM * self._budget_ms:
-                self._move(-1)
+            self._consider_stepping_down()
+        elif self.level > 0 and self._frames_here >= self._wait:
+            self._consider_stepping_up()
+
+    def _consider_stepping_down(self) -> None:
+        overruns = sum(spent > self._budget_ms for spent in list(self._recent)[-5:])
+        if overruns >= OVERRUNS:
+            if self._on_trial:  # a step up that fails at once is tried half as often
+                self._wait = min(2 * self._wait, LONGEST_WAIT)
+            self._move(+1)
+
+    def _consider_stepping_up(self) -> None:
+        third_slowest = sorted(self._recent)[-3]
+        expected = third_slowest * self.steps[self.level - 1].cost_ms / self.steps[self.level].cost_ms
+        if expected < HEADROOM * self._budget_ms:
+            self._move(-1)
 
     def _move(self, by: int) -> None:
         self.level += by
-        self._frames, self._on_trial = 0, by < 0
+        self._frames_here = 0
+        self._on_trial = by < 0
         self._recent.clear()

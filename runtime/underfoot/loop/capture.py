@@ -26,7 +26,11 @@ FROZEN = "the sensor repeats its frames"
 @dataclass(frozen=True, slots=True)
 class Arrival:
     frame: Frame
-    time: float  # monotonic
+    time: float  # on the source's clock
+
+    @property
+    def captured(self) -> float:
+        return self.time if self.frame.time is None else self.frame.time
 
 
 class FileCapture:
@@ -52,8 +56,11 @@ class FileCapture:
             return None
         if isinstance(item, Exception):
             raise item
-        self.ended, self._last = item is None, time.monotonic()
-        return None if item is None else Arrival(item, self._last)
+        if item is None:
+            self.ended = True
+            return None
+        self._last = time.monotonic()
+        return Arrival(item, self._source.clock.now())
 
     def close(self) -> None:
         self.ended = True
@@ -88,6 +95,7 @@ class LiveCapture:
         self.ended = False
         self.trouble = ""  # why frames have stopped, if that is known
         self._source = source
+        self._clock = source.clock
         self._freezes = FreezeDetector(source)
         self._unpin = unpinner()
         self._patient = wait_for_sensor
@@ -102,10 +110,10 @@ class LiveCapture:
         self._reopen_at = 0.0
 
     def next(self, timeout: float) -> Arrival | None:
-        deadline = time.monotonic() + timeout
+        deadline = self._clock.now() + timeout
         with self._changed:
             while self._newest is None:
-                now = time.monotonic()
+                now = self._clock.now()
                 if self._fatal:
                     raise self._fatal
                 if now >= self._reopen_at and not self._finished:
@@ -113,21 +121,22 @@ class LiveCapture:
                 if self._finished or now >= deadline:
                     self.ended = self._finished
                     return None
-                self._changed.wait(min(deadline, self._reopen_at) - now)
-            arrival, self._newest = self._newest, None
+                self._clock.wait(self._changed, min(deadline, self._reopen_at) - now)
+            arrival = self._newest
+            self._newest = None
             return arrival
 
     def close(self) -> None:
         with self._changed:
-            reader, self._current = self._current, None
+            reader = self._current
+            self._current = None
         if reader:
             reader.join(CLOSING_S)
 
     def _reopen(self, now: float) -> None:
         if self._current:
-            self._lost(
-                SensorError(f"{self._source.name}: {self.trouble or 'the sensor is silent'}; check its cable and power")
-            )
+            trouble = self.trouble or "the sensor is silent"
+            self._lost(SensorError(f"{self._source.name}: {trouble}; check its cable and power"))
             return
         self._readers = [reader for reader in self._readers if reader.is_alive()]
         if len(self._readers) >= MOST_HUNG_READERS:
@@ -148,38 +157,53 @@ class LiveCapture:
             self._freezes.reopened()
         self.trouble = self.trouble or str(error)
         self._current = None
-        self._reopen_at = time.monotonic() + BACK_OFF_S[min(self._failures, len(BACK_OFF_S) - 1)]
+        self._reopen_at = self._clock.now() + BACK_OFF_S[min(self._failures, len(BACK_OFF_S) - 1)]
         self._failures += 1
 
     def _read(self) -> None:
         self._unpin()
-        me, failure = threading.current_thread(), None
-        offset = None  # keeps numbers rising when a reopened sensor counts from its start
+        failure = None
         try:
-            with closing(self._source.frames()) as frames:
-                for frame in frames:
-                    arrived = time.monotonic()
-                    with self._changed:
-                        if self._current is not me:
-                            return
-                        if offset is None:
-                            offset = (self._previous.number + 1 if self._previous else 0) - frame.number
-                        if self._freezes.repeats(frame, arrived):
-                            self.trouble, offset = FROZEN, offset - 1
-                        else:
-                            self._deliver(Arrival(replace(frame, number=frame.number + offset), arrived))
+            self._read_until_replaced()
         except Exception as error:
             failure = error
         with self._changed:
-            if self._current is me:
+            if self._current is threading.current_thread():
                 if isinstance(failure, SensorError):
                     self._lost(failure)
                 else:
-                    self._fatal, self._finished = failure, True
+                    self._fatal = failure
+                    self._finished = True
                 self._changed.notify()
 
+    def _read_until_replaced(self) -> None:
+        offset = None  # keeps numbers rising when a reopened sensor counts from its start
+        with closing(self._source.frames()) as frames:
+            for frame in frames:
+                arrived = self._clock.now()
+                with self._changed:
+                    if self._current is not threading.current_thread():
+                        return
+                    if offset is None:
+                        next_number = self._previous.number + 1 if self._previous else 0
+                        offset = next_number - frame.number
+                    if self._freezes.repeats(frame, arrived):
+                        self.trouble = FROZEN
+                        offset -= 1
+                    else:
+                        self._deliver(Arrival(replace(frame, number=frame.number + offset), arrived))
+
     def _deliver(self, arrival: Arrival) -> None:
-        self._newest, self._previous = arrival, arrival.frame
-        self._failures, self.trouble = 0, ""
+        self._newest = arrival
+        self._previous = arrival.frame
+        self._failures = 0
+        self.trouble = ""
         self._reopen_at = arrival.time + max(SILENCE_S, 4 / self._source.fps) + self._source.pause_s
         self._changed.notify()
+
+
+Capture = FileCapture | LiveCapture
+
+
+def capture_of(source: Source, *, wait_for_sensor: bool) -> Capture:
+    return LiveCapture(source, wait_for_sensor) if source.live else FileCapture(source)

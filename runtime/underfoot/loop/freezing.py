@@ -10,7 +10,8 @@ from underfoot.kernels.steady import tile_prints
 from underfoot.sources import Frame, Source
 
 LONGEST_RING = 8  # buffers that a stuck driver may hand out in turn
-TILES, ROWS_EACH = 16, 4  # to a side of the frame, and the rows that are read of each
+TILES = 16  # to a side of the frame
+ROWS_EACH = 4  # that are read of each tile
 OVERLAY_SHARE = 0.15  # of the tiles, that may go on changing over a frozen picture, as a clock does
 CODEC_SHARE = 0.6  # that a codec may keep touching up in a still scene; a sensor's noise changes them all
 

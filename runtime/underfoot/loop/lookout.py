@@ -1,12 +1,12 @@
 """While the loop labels with a fallback, the models that it stepped down from still say what is unfamiliar."""
 
-import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
+from underfoot.system.clock import Clock
 from underfoot.kernels.steady import exposure
 from underfoot.model.labeler import Labeler
 from underfoot.system.realtime import unpinner
@@ -37,7 +37,8 @@ class Lookout:
     Any other frame waits for an opinion of its own, though that may make it late.
     """
 
-    def __init__(self, max_age_ms: float) -> None:
+    def __init__(self, max_age_ms: float, clock: Clock) -> None:
+        self._clock = clock
         self._max_age_s = max_age_ms / 1000
         self._thread = ThreadPoolExecutor(1, "underfoot-lookout", initializer=unpinner())
         self._frames = 0
@@ -46,9 +47,10 @@ class Lookout:
 
     def novelty(self, judges: Sequence[Labeler], pixels: np.ndarray, thumbnail: np.ndarray) -> float:
         self._frames += 1
-        question = _Question(judges, _looks(thumbnail), time.monotonic(), self._frames)
+        question = _Question(judges=judges, looks=_looks(thumbnail), asked_at=self._clock.now(), frame=self._frames)
         if self._pending and self._pending.done():
-            finished, self._pending = self._pending.result(), None
+            finished = self._pending.result()
+            self._pending = None
             if self._last is None or finished.question.frame > self._last.question.frame:
                 self._last = finished
         if self._last is None or not self._covers(self._last, question):

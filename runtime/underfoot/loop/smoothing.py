@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from underfoot.report import Past
 from underfoot.frames import Span
 from underfoot.kernels.steady import blend
 from underfoot.model.labeler import Estimate
@@ -15,14 +16,6 @@ SPAN_RATE = 0.1  # of the way to each frame's own range
 SPAN_SHIFT = 0.15  # of the range, at both of its ends
 
 
-@dataclass(frozen=True, slots=True)
-class Past:
-    """All that the next frame's labels depend on, besides that frame."""
-
-    frame: tuple[np.ndarray, np.ndarray] | None = None  # its memberships and its thumbnail
-    span: Span | None = None
-
-
 class Smoother:
     """Averages over time only where neither the picture nor the opinion moves, so that nothing new is delayed."""
 
@@ -32,7 +25,8 @@ class Smoother:
     def steady_span(self, span: Span) -> Span:
         """The range of counts follows the scene slowly, but a jump, as after the camera's shutter, at once."""
         if self.past.span:
-            (low, high), (past_low, past_high) = span, self.past.span
+            low, high = span
+            past_low, past_high = self.past.span
             width = past_high - past_low
             shifted = min(abs(low - past_low), abs(high - past_high)) > SPAN_SHIFT * width
             if not shifted and 0.5 < (high - low) / width < 2:
@@ -41,10 +35,11 @@ class Smoother:
         return span
 
     def __call__(self, estimate: Estimate, thumbnail: np.ndarray) -> Estimate:
-        last = self.past.frame
-        if last and (last[0].shape, last[1].shape) == (estimate.memberships.shape, thumbnail.shape):
-            memberships = blend(estimate.memberships, last[0], thumbnail, last[1], KEEP, JUMP, CHANGE)
-            estimate = replace(estimate, memberships=memberships)
+        if self.past.frame:
+            last_memberships, last_thumbnail = self.past.frame
+            if last_memberships.shape == estimate.memberships.shape and last_thumbnail.shape == thumbnail.shape:
+                blended = blend(estimate.memberships, last_memberships, thumbnail, last_thumbnail, KEEP, JUMP, CHANGE)
+                estimate = replace(estimate, memberships=blended)
         # A copy, since the caller may write to its result.
         self.past = Past((estimate.memberships.copy(), thumbnail), self.past.span)
         return estimate

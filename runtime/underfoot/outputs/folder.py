@@ -1,66 +1,45 @@
-"""A run's folder: label maps, a log, and an overlay video."""
+"""A run's label maps, and the row that goes with each."""
 
 import json
-from collections.abc import Sequence
-from pathlib import Path
+import os
 from typing import BinaryIO
 
-from underfoot.classes import TerrainClass, palette
-from underfoot.images.reading import write_labels
+from underfoot.classes import palette
+from underfoot.images.writing import write_labels
 from underfoot.report import Report
 from underfoot.system.files import cannot_write, check_space
 
-from . import Sink
-from .overlay import OverlayVideo
-from .run_folder import LABELS, LOG, RunFolder
-
-
-def folder_sinks(
-    folder: Path, classes: Sequence[TerrainClass], fps: float, overlay: bool = True, caption: str = ""
-) -> list[Sink]:
-    """Nothing is created until there is a report to write."""
-    run = RunFolder(folder)
-    sinks: list[Sink] = [LabelMaps(run, classes), FrameLog(run)]
-    return [*sinks, OverlayVideo(run, classes, fps, caption)] if overlay else sinks
+from .base import RunInfo
+from .run_folder import LABELS, LOG, run_folder
 
 
 class LabelMaps:
-    reads_only = True
-
-    def __init__(self, run: RunFolder, classes: Sequence[TerrainClass]) -> None:
-        self._run, self._folder, self._colours = run, run.path / LABELS, palette(classes)
+    def __init__(self, run: RunInfo) -> None:
+        self._folder = run_folder(run)
+        self._maps = self._folder.path / LABELS
+        self._colours = palette(run.classes)
+        self._log: BinaryIO | None = None
 
     def write(self, report: Report) -> None:
+        self._folder.claim()
+        check_space(self._folder.path)
         if not report.unreadable:
-            self._run.claim()
-            self._folder.mkdir(exist_ok=True)
-            check_space(self._folder)
-            write_labels(self._folder / f"{report.name}.png", report.labels, self._colours)
+            self._maps.mkdir(exist_ok=True)
+            write_labels(self._maps / f"{report.name}.png", report.labels, self._colours)
+        self._append(json.dumps(report.row(), separators=(",", ":")).encode() + b"\n")
 
     def close(self) -> None:
-        """Each map is whole as soon as it is written."""
+        if self._log:
+            self._log.close()
 
-
-class FrameLog:
-    reads_only = True
-
-    def __init__(self, run: RunFolder) -> None:
-        self._run, self._path = run, run.path / LOG
-        self._file: BinaryIO | None = None
-
-    def write(self, report: Report) -> None:
-        if self._file is None:
-            self._run.claim()
-            self._file = self._path.open("wb", buffering=0)
-        check_space(self._path.parent)
-        line, end = json.dumps(report.row(), separators=(",", ":")).encode() + b"\n", self._file.tell()
+    def _append(self, line: bytes) -> None:
+        """A whole line, or none of it."""
+        if self._log is None:
+            self._log = (self._folder.path / LOG).open("ab", buffering=0)
+        end = self._log.seek(0, os.SEEK_END)
         try:
-            if self._file.write(line) < len(line):
+            if self._log.write(line) < len(line):
                 raise OSError("only part of a row fitted")
         except OSError as error:
-            self._file.truncate(end)
-            raise cannot_write(self._path, error) from None
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
+            self._log.truncate(end)
+            raise cannot_write(self._folder.path / LOG, error) from None

@@ -1,45 +1,56 @@
 """A video of the labels over their frames."""
 
-from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
 
 import cv2
 
-from underfoot.classes import TerrainClass
-from underfoot.errors import UnderfootError
+from underfoot.errors import OutputError
 from underfoot.report import Report
 from underfoot.system.files import check_space
 from underfoot.system.names import opencv_name
 
+from .base import RunInfo
 from .drawing import Overlay
-from .run_folder import OVERLAY, RunFolder
+from .run_folder import OVERLAY, run_folder
 
 
 class OverlayVideo:
-    reads_only = True
-
-    def __init__(self, folder: RunFolder, classes: Sequence[TerrainClass], fps: float, caption: str = "") -> None:
-        self._folder, self._path = folder, folder.path / OVERLAY
-        self._classes, self._fps, self._caption = classes, fps, caption
-        self._open: tuple[cv2.VideoWriter, Overlay] | None = None
+    def __init__(self, run: RunInfo) -> None:
+        self._run = run
+        self._folder = run_folder(run)
+        self._overlay: Overlay | None = None
+        self._video = cv2.VideoWriter()
 
     def write(self, report: Report) -> None:
-        if self._open is None and report.pixels is None:
-            return  # the first frame sets the video's size
-        self._folder.claim()
-        check_space(self._path.parent)  # OpenCV does not report a failed write
-        if self._open is None:
-            assert report.pixels is not None
-            overlay = Overlay(self._classes, report.pixels.shape, self._caption)
-            codec = cv2.VideoWriter.fourcc(*"mp4v")
-            with opencv_name(self._path) as name:
-                video = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, round(self._fps, 2), overlay.size)
-            if not video.isOpened():
-                raise UnderfootError(
-                    f"{self._path}: cannot write the video; check the folder's permissions, or pass --no-overlay"
-                )
-            self._open = video, overlay
-        self._open[0].write(self._open[1].draw(report))
+        if self._overlay is None and report.pixels is not None:  # the first frame sets the video's size
+            self._overlay = self._open(report.pixels.shape)
+        if self._overlay:
+            check_space(self._folder.path)  # OpenCV does not report a failed write
+            self._video.write(self._overlay.draw(report))
 
     def close(self) -> None:
-        if self._open:
-            self._open[0].release()
+        self._video.release()
+
+    def _open(self, shape: tuple[int, ...]) -> Overlay:
+        self._folder.claim()
+        check_space(self._folder.path)
+        overlay = Overlay(self._run.classes, shape, caption="SIMULATED" if self._run.simulated else "")
+        path = _unused(self._folder.path / OVERLAY)
+        with opencv_name(path) as name:
+            self._video.open(
+                name,
+                apiPreference=cv2.CAP_FFMPEG,
+                fourcc=cv2.VideoWriter.fourcc(*"mp4v"),
+                fps=round(self._run.fps, 2),
+                frameSize=overlay.size,
+            )
+        if not self._video.isOpened():
+            raise OutputError(f"{path}: cannot write the video; check the folder's permissions, or pass --no-overlay")
+        return overlay
+
+
+def _unused(first: Path) -> Path:
+    """A video cannot be added to, so after a restart it goes on in overlay.1.mkv."""
+    names = (first.with_suffix(f".{number}{first.suffix}") if number else first for number in count())
+    return next(path for path in names if not path.exists())

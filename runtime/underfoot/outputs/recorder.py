@@ -1,95 +1,99 @@
 """A whole run, as MCAP."""
 
 import time
-from pathlib import Path
+import uuid
 
 import numpy as np
 
-from underfoot.config.sections import RecordConfig
-from underfoot.errors import UnderfootError
+from underfoot.errors import OutputError, UnderfootError
 from underfoot.recording import state
-from underfoot.recording.about import About
-from underfoot.recording.file import Entry, RecordingFile, Series
-from underfoot.recording.parts import part_path, parts_of
-from underfoot.recording.quota import Quota
-from underfoot.report import Report
-from underfoot.ros.cdr import IMAGE, image, make, serialised
+from underfoot.recording.file import Entry, RecordingFile
+from underfoot.recording.parts import part_number, part_path, parts_of
+from underfoot.report import Past, Report
+from underfoot.ros.cdr import IMAGE, make, serialised
+from underfoot.ros.images import image
+from underfoot.system.claims import stamped
 from underfoot.system.files import check_space
 
-from .messages import KINDS, Messages
+from .base import RunInfo
+from .registry import recording_path
+from .scribe import COMMIT_BYTES, Scribe, quota_for
 
-COMMIT_S, COMMIT_BYTES = 0.4, 32 << 20
-
-
-class LogClock:
-    """The system's time at the start, and monotonic from there: a jump of the clock must not reorder a recording."""
-
-    def __init__(self) -> None:
-        self._offset, self._last = time.time() - time.monotonic(), 0
-
-    def __call__(self, report: Report) -> int:
-        self._last = max(self._last + 1, round((self._offset + report.captured + report.age_ms / 1000) * 1e9))
-        return self._last
+COMMIT_S = 0.4
 
 
 class Recorder:
-    reads_only = True
-
-    def __init__(self, path: Path, about: About, settings: RecordConfig, quota: Quota) -> None:
-        if taken := parts_of(path):
-            raise UnderfootError(f"{taken[0]} exists already; choose another name, or remove it")
-        self._path, self._about, self._raw, self._quota = path, about, settings.raw, quota
-        self._part_bytes = min(settings.rotate_mb * 1e6, quota.bytes / 4)
-        self._messages, self._clock = Messages(about.ros, about.classes), LogClock()
-        self._series = Series(quota.next_serial())
+    def __init__(self, run: RunInfo) -> None:
+        """After a restart it goes on in the next part. The service starts a new recording each time."""
+        name = recording_path(run.settings)
+        assert name
+        self._path = stamped(name.parent, name.stem, ".mcap") if run.service_folder else name
+        written = parts_of(self._path)
+        if written and not run.resumed:
+            raise OutputError(f"{written[0]} exists already; choose another name, or remove it")
+        self._quota = quota_for(name, run)
+        for path in written:
+            self._quota.add(path)
+        self._part = part_number(self._path, written[-1]) + 1 if written else 0  # the next one
+        self._part_bytes = min(run.settings.record.rotate_mb * 1e6, self._quota.bytes / 4)
+        self._with_frames = run.settings.record.raw
+        self._scribe = Scribe(run)
+        recording_id = uuid.uuid4().hex if run.service_folder else run.id
+        self._series = self._scribe.series(recording_id, self._quota.next_serial())
         self._file: RecordingFile | None = None
-        self._parts, self._committed_at, self._sequence = 0, 0.0, -2
+        self._committed_at = 0.0
+        self._follows_on: int | None = None  # the sequence number of the report after the last frame in this part
 
     def write(self, report: Report) -> None:
-        time_ns = self._clock(report)
+        time_ns = self._scribe.log_time_ns(report)
         try:
-            file = self._file = self._file or self._next_part(time_ns)
-            file.add(time_ns, self._entries(report))
-            if file.size >= self._part_bytes:
+            if self._file is None:
+                self._file = self._next_part(time_ns)
+            self._file.add(time_ns, self._entries(report))
+            if self._file.size >= self._part_bytes:
                 self.close()
-            elif time.monotonic() - self._committed_at >= COMMIT_S or file.uncommitted >= COMMIT_BYTES:
+            elif time.monotonic() - self._committed_at >= COMMIT_S or self._file.uncommitted >= COMMIT_BYTES:
                 self._committed_at = time.monotonic()
-                file.commit()
-                check_space(file.path.parent)
+                self._file.commit()
+                check_space(self._path.parent)
         except UnderfootError:
             self.close()
             raise
 
     def close(self) -> None:
-        file, self._file = self._file, None
-        if file:
-            try:
-                file.close()
-                self._quota.make_room(file.size)
-            finally:
-                self._quota.add(file.path)
+        file = self._file
+        if file is None:
+            return
+        self._file = None
+        try:
+            file.close()
+            self._quota.make_room(file.size)
+        finally:
+            self._quota.add(file.path)
 
     def _next_part(self, time_ns: int) -> RecordingFile:
-        while self._parts and part_path(self._path, self._parts).exists():  # somebody else's, such as day.2027.mcap
-            self._parts += 1
+        while self._part and part_path(self._path, self._part).exists():  # somebody else's, such as day.2027.mcap
+            self._part += 1
         self._quota.make_room(self._part_bytes)
-        path = part_path(self._path, self._parts)
-        file = RecordingFile(path, self._about, time_ns, series=self._series, part=self._parts)
-        self._parts, self._sequence = self._parts + 1, -2
+        file = self._scribe.new_file(part_path(self._path, self._part), self._series, time_ns=time_ns, part=self._part)
+        self._part += 1
+        self._follows_on = None
         return file
 
     def _entries(self, report: Report) -> list[Entry]:
-        entries: list[Entry] = []
-        if self._raw and report.raw is not None:
-            if report.sequence != self._sequence + 1:  # a replay will not have seen the frame before
-                data = np.frombuffer(state.encoded(report.past), np.uint8)
-                message = make("std_msgs/UInt8MultiArray", make("std_msgs/MultiArrayLayout", [], 0), data)
-                entries.append(("state", state.KIND, serialised(message)))
-            entries.append(("frame", IMAGE, serialised(image(self._messages.header(report), report.raw))))
-            self._sequence = report.sequence
+        entries = []
+        if self._with_frames and report.raw is not None:
+            if report.sequence != self._follows_on:  # a replay will not have seen the frame before
+                entries.append(_state_entry(report.past))
+            frame = image(self._scribe.messages.header(report), report.raw)
+            entries.append(Entry("frame", IMAGE, serialised(frame)))
+            self._follows_on = report.sequence + 1
         # Points follow from the calibration and would be most of the file. The status closes a report.
-        outputs = [output for output in self._messages.outputs(report) if output not in ("points", "status")]
-        return entries + [
-            (output, KINDS[output], serialised(getattr(self._messages, output)(report)))
-            for output in (*outputs, "status")
-        ]
+        topics = [topic for topic in self._scribe.messages.topics(report) if topic not in ("points", "status")]
+        return entries + [self._scribe.entry(topic, report) for topic in (*topics, "status")]
+
+
+def _state_entry(past: Past) -> Entry:
+    layout = make("std_msgs/MultiArrayLayout", dim=[], data_offset=0)
+    message = make("std_msgs/UInt8MultiArray", layout=layout, data=np.frombuffer(state.encoded(past), np.uint8))
+    return Entry("state", state.MESSAGE_TYPE, serialised(message))

@@ -1,10 +1,11 @@
 """Whether the vehicle may drive, how fast, and why not. Every output takes its answer from here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .ground import Grid
+from .base import Derived
+from .cost_grid import CostGrid
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +21,12 @@ class Decision:
         return {"go": self.go, "speed_limit": round(self.speed_limit, 2), "reason": self.reason}
 
 
-def decide(status: str, reason: str, ground: "Grid | None") -> tuple[Decision, "Grid | None"]:
-    """The decision, and the grid as it stands under it: on any status but ok, no cell of it has a speed."""
+def decide(status: str, reason: str, products: Mapping[str, Derived]) -> tuple[Decision, dict[str, Derived]]:
+    """The decision, and the products as they stand under it: on any status but ok, none gives leave to move."""
     if status != "ok":
         stop = Decision(reason=f"{status}: {reason}")
-        return stop, ground and ground.stopped(stop.reason)
-    if ground is None:
-        return Decision(reason="there is no cost grid to judge the way ahead by"), None
-    return Decision(ground.speed_limit, ground.blocked), ground
+        return stop, {name: derived.stopped(stop.reason) for name, derived in products.items()}
+    grid = products.get("ground")
+    if not isinstance(grid, CostGrid):
+        return Decision(reason="there is no cost grid to judge the way ahead by"), dict(products)
+    return Decision(grid.speed_limit, grid.blocked), dict(products)

@@ -1,58 +1,62 @@
 """One road's centre line, kept from frame to frame."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from underfoot.kernels.ground import follow_strip
 
+from .survey import Road
+
 LEAST_LENGTH = 16  # cells
 MOST_DRIFT = 6  # cells between where the road should be and where it is found
 
 
-@dataclass(frozen=True, slots=True)
-class Road:
-    line: np.ndarray  # x and y in pixels; it keeps its direction for as long as it is tracked
-    heading_deg: float  # near the picture's middle: 0 is up, and positive is to the left
-    frames: int  # for how many it has been tracked
-
-
 class RoadTracker:
     def __init__(self) -> None:
+        follow_strip(np.zeros((2, 2), np.uint8), 0.0)  # compiles it, before the first road comes into view
+        self.forget()
+
+    def forget(self) -> None:
         self._line: np.ndarray | None = None
-        self._direction, self._frames = np.array([0.0, -1.0]), 0
+        self._direction = np.array([0.0, -1.0])
+        self._frames = 0
 
     def __call__(self, road: np.ndarray, shift: np.ndarray | None, zoom: float) -> Road | None:
         """`road` is 1 on any road; `shift` is how far the ground has moved since the last call, if that is known."""
-        middle = (np.array(road.shape[::-1]) - 1) / 2
-        before, self._line = self._line, None
+        last_line = self._line
+        self._line = None
         if not road.any():
             return None
-        places = cv2.findNonZero(road).reshape(-1, 2).astype(np.float32)
         seed = None
-        if before is not None and shift is not None:
-            expected = (before + shift)[np.linalg.norm(before + shift - middle, axis=1).argmin()]
-            nearest = places[np.square(places - expected).sum(1).argmin()]
-            seed = nearest if np.linalg.norm(nearest - expected) <= MOST_DRIFT else None
+        if last_line is not None and shift is not None:
+            seed = _seed_near(road, last_line + shift)
         if seed is None:
-            self._direction, self._frames = np.array([0.0, -1.0]), 0
-            _, pieces, boxes, _ = cv2.connectedComponentsWithStats(road)
-            longest = 1 + np.hypot(boxes[1:, cv2.CC_STAT_WIDTH], boxes[1:, cv2.CC_STAT_HEIGHT]).argmax()
-            places = np.argwhere(pieces == longest)[:, ::-1].astype(np.float32)
-            # Where it is widest, so as to start on the road and not on a drive that leads off it.
-            widths = cv2.distanceTransform(np.pad(road, 1), cv2.DIST_L2, 3)[1:-1, 1:-1][pieces == longest]
-            seed = places[(widths - 0.02 * np.linalg.norm(places - middle, axis=1)).argmax()]
-            near = places[np.square(places - seed).sum(1) < (max(road.shape) / 4) ** 2]
-            self._face(near)
-        line = np.concatenate([_ahead(road, seed, -self._direction)[::-1], _ahead(road, seed, self._direction)[1:]])
+            seed = self._start_afresh(road)
+        behind = _ahead(road, seed, -self._direction)[::-1]
+        line = np.concatenate([behind, _ahead(road, seed, self._direction)[1:]])
         if len(line) < LEAST_LENGTH:
             return None
-        self._face(line[np.argsort(np.square(line - seed).sum(1))[: 2 * LEAST_LENGTH]])
-        self._line, self._frames = line, self._frames + 1
+        nearest_first = np.argsort(np.square(line - seed).sum(1))
+        self._face(line[nearest_first[: 2 * LEAST_LENGTH]])
+        self._line = line
+        self._frames += 1
+        corners = cv2.approxPolyDP(line.astype(np.float32), 1, closed=False)[:, 0]
         heading = math.degrees(math.atan2(-self._direction[0], -self._direction[1]))
-        return Road((cv2.approxPolyDP(line.astype(np.float32), 1, False)[:, 0] + 0.5) * zoom, heading, self._frames)
+        return Road(line=(corners + 0.5) * zoom, heading_deg=heading, frames=self._frames)
+
+    def _start_afresh(self, road: np.ndarray) -> np.ndarray:
+        """Faces along the longest road, and gives a place on it."""
+        self.forget()
+        _, pieces, boxes, _ = cv2.connectedComponentsWithStats(road)
+        longest = 1 + np.hypot(boxes[1:, cv2.CC_STAT_WIDTH], boxes[1:, cv2.CC_STAT_HEIGHT]).argmax()
+        places = np.argwhere(pieces == longest)[:, ::-1].astype(np.float32)
+        # Where it is widest, so as to start on the road and not on a drive that leads off it.
+        widths = cv2.distanceTransform(np.pad(road, 1), cv2.DIST_L2, 3)[1:-1, 1:-1][pieces == longest]
+        seed: np.ndarray = places[(widths - 0.02 * _from_middle(places, road)).argmax()]
+        self._face(places[np.square(places - seed).sum(1) < (max(road.shape) / 4) ** 2])
+        return seed
 
     def _face(self, places: np.ndarray) -> None:
         """Along these places, the way nearer to the direction so far."""
@@ -61,9 +65,23 @@ class RoadTracker:
         self._direction = axis if axis @ self._direction >= 0 else -axis
 
 
+def _from_middle(places: np.ndarray, road: np.ndarray) -> np.ndarray:
+    middle = (np.array(road.shape[::-1]) - 1) / 2
+    return np.linalg.norm(places - middle, axis=1)
+
+
+def _seed_near(road: np.ndarray, expected_line: np.ndarray) -> np.ndarray | None:
+    """A place on a road that lies where the last one should be now, if there is one."""
+    places = cv2.findNonZero(road).reshape(-1, 2).astype(np.float32)
+    expected = expected_line[_from_middle(expected_line, road).argmin()]
+    nearest = places[np.square(places - expected).sum(1).argmin()]
+    return nearest if np.linalg.norm(nearest - expected) <= MOST_DRIFT else None
+
+
 def _ahead(road: np.ndarray, seed: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """The centre line from the seed on."""
-    length, half = round(math.hypot(*road.shape)), max(road.shape) // 2
+    length = round(math.hypot(*road.shape))
+    half = max(road.shape) // 2
     across = np.array([-direction[1], direction[0]])
     to_road = np.column_stack([direction, across, seed - half * across])
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-NOT_KNOWN, LETHAL = -1, 100  # as in a ROS OccupancyGrid
+from .cost_grid import LETHAL
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -15,7 +15,7 @@ class WayAhead:
     blocked: str = ""  # why the speed limit is zero, if it is
 
 
-def way_ahead(costs: np.ndarray, speeds: np.ndarray, clear: np.ndarray, whole: np.ndarray, cell_m: float) -> WayAhead:
+def way_ahead(costs: np.ndarray, speeds: np.ndarray, *, clear: np.ndarray, whole: np.ndarray, cell_m: float) -> WayAhead:
     """Of the cells that the vehicle would cross, with x along the columns.
 
     `costs` and `speeds` are of as much of each cell as the picture shows. `clear` cells are in the picture with none

@@ -2,40 +2,51 @@
 
 import io
 import os
-import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from mcap.data_stream import RecordBuilder
 from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 
-from underfoot.errors import UnderfootError
-from underfoot.outputs.messages import KINDS, Messages
-from underfoot.ros.cdr import TYPES, serialised, type_hash
+from underfoot.config.sections import RosConfig
+from underfoot.errors import OutputError
+from underfoot.ros.cdr import TYPES, type_hash
 from underfoot.system.files import cannot_write, check_space
+from underfoot.version import __version__
 
-from .about import METADATA, About
+from .about import METADATA
 
+CHUNK_BYTES = 4 << 20
 # rosbag2 plays a topic with the QoS that it finds here; durability 1 is transient local.
 _FOREVER = "{sec: 9223372036, nsec: 854775807}"
 LATCHED = (
     f"- {{history: 1, depth: 1, reliability: 1, durability: 1, deadline: {_FOREVER}, lifespan: {_FOREVER}, "
     f"liveliness: 1, liveliness_lease_duration: {_FOREVER}, avoid_ros_namespace_conventions: false}}"
 )
-Entry = tuple[str, str, bytes | bytearray]  # the output's name, its type and its message
 
 
-@dataclass(frozen=True)
+class Entry(NamedTuple):
+    """One message."""
+
+    name: str  # of its topic, without the namespace
+    message_type: str
+    data: bytes | bytearray
+
+
+@dataclass(frozen=True, kw_only=True)
 class Series:
     """What the parts of one recording share."""
 
+    id: str
     serial: int
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    metadata: dict[str, str]
+    ros: RosConfig  # which names the topics
 
 
 def _plain_end() -> bytes:
-    """Of a file with no index."""
+    """The last bytes of a file that has no index."""
     builder = RecordBuilder()
     DataEnd(0).write(builder)
     Footer(0, 0, 0).write(builder)
@@ -52,23 +63,26 @@ class _Pending(io.BytesIO):
 
 
 class RecordingFile:
-    def __init__(self, path: Path, about: About, time_ns: int, *, series: Series, part: int = 0) -> None:
-        self.path, self._about = path, about
-        self._pending, self._end = _Pending(), _plain_end()
+    def __init__(self, path: Path, series: Series, *, part: int, latched: Entry, time_ns: int) -> None:
+        """Every part starts with the `latched` message, so that each can be played by itself."""
+        self.path = path
+        self._series = series
+        self._pending = _Pending()
+        self._end = _plain_end()
         self._channels: dict[str, int] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
         check_space(path.parent)
         # LZ4, since a Raspberry Pi needs a whole core for zstd on raw frames.
-        self._writer = Writer(self._pending, 4 << 20, CompressionType.LZ4)
-        self._writer.start("ros2", f"underfoot {about.run.version}")
+        self._writer = Writer(self._pending, chunk_size=CHUNK_BYTES, compression=CompressionType.LZ4)
+        self._writer.start("ros2", f"underfoot {__version__}")
         place = {"id": series.id, "serial": str(series.serial), "part": str(part)}
-        self._writer.add_metadata(METADATA, about.metadata() | place)
-        classes = serialised(Messages(about.ros, about.classes).label_info(time_ns))
-        self.add(time_ns, [("label_info", KINDS["label_info"], classes)])
+        self._writer.add_metadata(METADATA, series.metadata | place)
+        self._open_channel(latched, qos=LATCHED)
+        self.add(time_ns, [latched])
         try:
             self._file = path.open("xb", buffering=0)
         except FileExistsError:
-            raise UnderfootError(f"{path} is taken by another run; choose another name") from None
+            raise OutputError(f"{path} is taken by another run; choose another name") from None
         self.commit()
 
     @property
@@ -80,15 +94,11 @@ class RecordingFile:
         return self.size - self._pending.start
 
     def add(self, time_ns: int, entries: list[Entry]) -> None:
-        for output, kind, data in entries:
-            if output not in self._channels:
-                definition = TYPES.generate_msgdef(kind, ros_version=2)[0]
-                schema = self._writer.register_schema(kind, "ros2msg", definition.encode())
-                more = {"offered_qos_profiles": LATCHED * (output == "label_info"), "topic_type_hash": type_hash(kind)}
-                self._channels[output] = self._writer.register_channel(
-                    self._about.ros.topic(output), "cdr", schema, more
-                )
-            self._writer.add_message(self._channels[output], time_ns, data, time_ns)  # type: ignore[arg-type]
+        for entry in entries:
+            if entry.name not in self._channels:
+                self._open_channel(entry)
+            channel = self._channels[entry.name]
+            self._writer.add_message(channel, log_time=time_ns, data=entry.data, publish_time=time_ns)  # type: ignore[arg-type]
 
     def commit(self) -> None:
         """After a failure the file is closed, and whole up to the commit before."""
@@ -101,18 +111,32 @@ class RecordingFile:
             self._append(b"")
             self._file.close()
 
+    def _open_channel(self, entry: Entry, qos: str = "") -> None:
+        definition, _ = TYPES.generate_msgdef(entry.message_type, ros_version=2)
+        self._channels[entry.name] = self._writer.register_channel(
+            topic=self._series.ros.topic(entry.name),
+            message_encoding="cdr",
+            schema_id=self._writer.register_schema(entry.message_type, "ros2msg", definition.encode()),
+            metadata={"offered_qos_profiles": qos, "topic_type_hash": type_hash(entry.message_type)},
+        )
+
     def _append(self, end: bytes) -> None:
-        data, start, descriptor = memoryview(self._pending.getvalue() + end), self._pending.start, self._file.fileno()
+        data = memoryview(self._pending.getvalue() + end)
+        start = self._pending.start
+        descriptor = self._file.fileno()
         # The old end is overwritten last, in one small write; until then, readers stop at it.
         overlap = len(self._end)
         try:
-            for piece, at in ((data[overlap:], start + overlap), (data[:overlap], start)):
-                if os.pwrite(descriptor, piece, at) < len(piece):
+            for piece, offset in ((data[overlap:], start + overlap), (data[:overlap], start)):
+                if os.pwrite(descriptor, piece, offset) < len(piece):
                     raise OSError("the disk is full")
             os.fsync(descriptor)
         except OSError as error:
             with self._file:
-                self._file.truncate(start + overlap) if start else self.path.unlink()
+                if start:
+                    self._file.truncate(start + overlap)
+                else:
+                    self.path.unlink()
             raise cannot_write(self.path, error) from None
         self._pending.start += len(data) - len(end)
         self._pending.seek(0)

@@ -31,18 +31,23 @@ def part_path(first: Path, number: int) -> Path:
 
 def parts_of(first: Path) -> list[Path]:
     """`drive.mcap`, `drive.0001.mcap` and so on, as far as they are there."""
-    later = [part for part in _named_like(first, stamp="") if part.path != first]
+    named = _named_like(first, stamp="")
+    later = [part for part in named if part.path != first]
     if first.exists():
-        own = _described(first, 0)
-        return [first, *(part.path for part in later if own and part.recording == own.recording)]
+        own = [part.recording for part in named if part.path == first]
+        return [first, *(part.path for part in later if part.recording in own)]
     later = [part for part in later if part.path.name not in part.asked_for]
     return [part.path for part in later if part.recording == later[0].recording]
+
+
+def part_number(first: Path, path: Path) -> int:
+    return 0 if path == first else int(path.suffixes[-2][1:])
 
 
 def warn_of_gaps(first: Path, parts: list[Path]) -> None:
     expected = 0
     for path in parts:
-        number = 0 if path == first else int(path.suffixes[-2][1:])
+        number = part_number(first, path)
         if number > expected:
             log.warning(
                 "%s is gone, or is not of this recording; going on with %s.", part_path(first, expected), path.name
@@ -61,7 +66,11 @@ def _named_like(first: Path, stamp: str) -> list[Part]:
     pattern = re.compile(rf"{re.escape(first.stem)}({stamp})(?:\.(\d{{4,}}))?{re.escape(first.suffix)}")
     found = []
     for path in first.parent.glob("*"):
-        if (name := pattern.fullmatch(path.name)) and (part := _described(path, int(name[2] or 0))):
+        name = pattern.fullmatch(path.name)
+        if name is None:
+            continue
+        part = _described(path, int(name[2] or 0))
+        if part:
             when = [int(number) for number in re.findall(r"\d+", name[1])]
             found.append(((part.serial, when, part.number, path), part))
     return [part for _, part in sorted(found)]

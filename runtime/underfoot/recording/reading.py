@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from mcap.records import Channel, Message, Schema
@@ -15,7 +16,14 @@ from .about import Run, run_from
 from .parts import parts_of, warn_of_gaps
 from .records import metadata_of, records_of
 
-Read = tuple[str, str, int, bytes]  # the topic, its type, when it was logged, and the message
+
+class Read(NamedTuple):
+    """One message."""
+
+    topic: str
+    message_type: str
+    time_ns: int  # when it was logged
+    data: bytes
 
 
 def files_of(path: Path) -> list[Path]:
@@ -27,11 +35,14 @@ def files_of(path: Path) -> list[Path]:
 
 def run_of(path: Path) -> Run | None:
     """None for a bag that underfoot did not write."""
-    files = files_of(path) if path.suffix.lower() != ".db3" else []
-    if not files or (metadata := metadata_of(files[0])) is None:
+    files = [] if path.suffix.lower() == ".db3" else files_of(path)
+    metadata = metadata_of(files[0]) if files else None
+    if metadata is None:
         return None
     run = run_from(metadata, files[0])
-    for file in files[1:] if path.is_dir() else ():  # a folder may hold several runs
+    if not path.is_dir():
+        return run
+    for file in files[1:]:  # a folder may hold several runs
         other = metadata_of(file)
         if other is None or msgspec.structs.replace(run_from(other, file), fps=run.fps, version=run.version) != run:
             raise UnderfootError(
@@ -53,11 +64,12 @@ def recorded_messages(path: Path) -> Iterator[Read]:
             elif isinstance(record, Channel):
                 channels[record.id] = record.topic, schemas.get(record.schema_id, "")
             elif isinstance(record, Message) and record.channel_id in channels:
-                yield *channels[record.channel_id], record.log_time, record.data
+                topic, message_type = channels[record.channel_id]
+                yield Read(topic=topic, message_type=message_type, time_ns=record.log_time, data=record.data)
 
 
 class Bag:
-    """A user's own, in MCAP or SQLite."""
+    """A user's own ROS 2 bag, in MCAP or SQLite."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -73,18 +85,17 @@ class Bag:
                 raise UnderfootError(
                     f"{path}: cannot read the bag ({str(error)[:150]}); try `ros2 bag reindex`"
                 ) from None
-            self.topics = {topic: (kind, None) for topic, kind, _, _ in recorded_messages(path)}
+            self.topics = {read.topic: (read.message_type, None) for read in recorded_messages(path)}
 
     def messages(self, topic: str) -> Iterator[Read]:
         if not self._indexed:
-            yield from (read for read in recorded_messages(self._path) if read[0] == topic)
+            yield from (read for read in recorded_messages(self._path) if read.topic == topic)
             return
         with self._reader() as reader:
             try:
-                for link, time_ns, data in reader.messages(
-                    [link for link in reader.connections if link.topic == topic]
-                ):
-                    yield topic, link.msgtype, time_ns, data
+                links = [link for link in reader.connections if link.topic == topic]
+                for link, time_ns, data in reader.messages(links):
+                    yield Read(topic=topic, message_type=link.msgtype, time_ns=time_ns, data=data)
             except Exception as error:
                 raise UnderfootError(f"{self._path}: the bag is damaged ({str(error)[:150]}); copy it again") from None
 

@@ -4,9 +4,9 @@ import msgspec
 import numpy as np
 
 from underfoot.errors import FrameError
-from underfoot.loop.smoothing import Past
+from underfoot.report import Past
 
-KIND = "std_msgs/msg/UInt8MultiArray"
+MESSAGE_TYPE = "std_msgs/msg/UInt8MultiArray"
 
 
 class _State(msgspec.Struct):

@@ -1,43 +1,36 @@
-"""A replay's settings: those of the recording, under whichever the user gives."""
+"""A replay's settings and mounting: those of the recording, under whichever the user gives."""
 
 import io
 import logging
-from typing import TYPE_CHECKING
 
-import numpy as np
+from msgspec.structs import replace
 
-from underfoot.camera.lens import Lens
 from underfoot.camera.mounting import Mounting
-from underfoot.errors import UnderfootError
-from underfoot.model.file import Model, load_model
-from underfoot.model.shipped import shipped_names
-
-if TYPE_CHECKING:
-    from underfoot.recording.about import Run
+from underfoot.config.keys import marked
+from underfoot.config.marks import Mark
+from underfoot.config.sections import GroundConfig
+from underfoot.config.settings import Settings
+from underfoot.sources.files.recordings import Recording
 
 log = logging.getLogger(__name__)
 
 
-def recorded_model(run: "Run", name: str, source: str) -> Model | None:
-    """None if it is not here. A shipped model stands in for an earlier release's of the same name."""
-    try:
-        model = load_model(name)
-    except (UnderfootError, OSError):
-        return None
-    if model.sha256 == run.models[name]:
-        return model
-    if name not in shipped_names():
-        return None
-    log.warning("%s was recorded with the %s of release %s, so labels may differ.", source, name, run.version)
-    return model
+def mounting_over(recording: Recording, given: Mounting) -> Mounting:
+    run = recording.run
+    recorded = Mounting(
+        rotation=run.rotation,
+        crop=run.crop,
+        mask=io.BytesIO(run.mask) if run.mask else None,
+        calibration=run.calibration.lens() if run.calibration else None,
+    )
+    return given.over(recorded)
 
 
-def mounting_over(run: "Run | None", given: Mounting | None) -> Mounting:
-    given = given or Mounting()
-    if run is None:
-        return given
-    lens = None
-    if stored := run.calibration:
-        lens = Lens(stored.size, np.reshape(stored.matrix, (3, 3)), np.array(stored.distortion), stored.fisheye)
-    mask = io.BytesIO(run.mask) if run.mask else None
-    return given.over(Mounting(rotation=run.rotation, crop=run.crop, mask=mask, calibration=lens))
+def settings_over(recording: Recording, given: Settings, mounting: Mounting) -> Settings:
+    run = recording.run
+    values = {key: run.settings.get(key) for key in marked(Mark.REPLAYED)}  # a later release may record more
+    settings = given.over(values | {"model.smooth": run.smooth}, where=recording.name)
+    if settings.ground != GroundConfig() and mounting.lens is None and not given.said("ground"):
+        log.warning("%s holds no calibration; pass --calibration to get its cost grid.", recording.name)
+        return replace(settings, ground=GroundConfig())
+    return settings

@@ -1,11 +1,8 @@
 """A ROS 2 node on Zenoh, by the conventions of rmw_zenoh or of zenoh-bridge-ros2dds."""
 
-import atexit
 import hashlib
-import json
 import re
 import struct
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,136 +13,105 @@ import zenoh
 import zenoh.ext
 
 from underfoot.config.sections import RosConfig
-from underfoot.errors import UnderfootError
-from underfoot.system.addresses import redacted, scrubbed
 
 from .cdr import type_hash
+from .session import give_back, take_session
 
 NODE = "underfoot"
 # Reliability, durability, then history and depth; what is left empty is ROS's default.
-STREAM_QOS, LATCHED_QOS, SENSOR_QOS = "::,1:,:,:,,", ":1:,1:,:,:,,", "2::,1:,:,:,,"
-LOOPBACK = r"tcp/(127\.\d+\.\d+\.\d+|localhost|\[::1\]):\d+|unixsock-stream/.+"
+STREAM_QOS = "::,1:,:,:,,"
+LATCHED_QOS = ":1:,1:,:,:,,"
+SENSOR_QOS = "2::,1:,:,:,,"
+# How rmw_zenoh marks each kind of entity.
+A_NODE = "NN"
+A_PUBLISHER = "MP"
+A_SUBSCRIBER = "MS"
+GID_BYTES = 16
 
 
 class Outlet:
+    """One published topic."""
+
     def __init__(self, publisher: Any, gid: bytes | None) -> None:
-        self._publisher, self._gid, self._numbers = publisher, gid, count(1)
+        self._publisher = publisher
+        self._gid = gid
+        self._numbers = count(1)
 
     @property
     def wanted(self) -> bool:
         return bool(self._publisher.matching_status.matching)
 
     def put(self, data: bytearray) -> None:
-        attachment = self._gid and struct.pack("<qqB16s", next(self._numbers), time.time_ns(), 16, self._gid)
+        attachment = None
+        if self._gid:
+            attachment = struct.pack("<qqB16s", next(self._numbers), time.time_ns(), GID_BYTES, self._gid)
         self._publisher.put(data, attachment=attachment)
 
 
-class _Session:
-    """One for each process and set of endpoints, since only one can listen."""
-
-    _open: dict[tuple[tuple[str, ...], ...], "_Session"] = {}  # noqa: RUF012
-    _lock = threading.Lock()
-
-    def __init__(self, settings: RosConfig) -> None:
-        if beyond := [endpoint for endpoint in settings.listen if not re.fullmatch(LOOPBACK, endpoint)]:
-            raise UnderfootError(
-                f"expected ros.listen to be on loopback, found {redacted(beyond[0])}; it has no authentication, "
-                "so let a Zenoh router face the network and name that in ros.connect"
-            )
-        options = {
-            # A ROS router passes nothing between peers that have not met, and a client cannot listen.
-            "mode": "router",
-            "listen": {"endpoints": settings.listen},
-            "connect": {"endpoints": settings.connect, "timeout_ms": -1, "exit_on_failure": False},
-            "scouting": {"multicast": {"enabled": False}, "gossip": {"enabled": False}, "delay": 0},
-            "open": {"return_conditions": {"connect_scouted": False, "declares": False}},
-            "timestamping": {"enabled": True},
-            "transport": {"shared_memory": {"enabled": False}},
-        }
-        try:
-            self.zenoh = zenoh.open(zenoh.Config.from_json5(json.dumps(options)))
-        except zenoh.ZError as error:
-            detail = scrubbed(re.sub(r" at /\S+", "", str(error)), *settings.connect, *settings.listen)[:200]
-            raise UnderfootError(
-                f"cannot start Zenoh ({detail}); check ros.connect, and that ros.listen is free"
-            ) from None
-        self.users, self.ids = 0, count(1)
-        self.prefix = f"@ros2_lv/{{}}/{self.zenoh.zid()}/0"
-        atexit.register(self._close)  # or its threads would keep Python from ending
-
-    @classmethod
-    def take(cls, settings: RosConfig) -> "_Session":
-        with cls._lock:
-            key = settings.connect, settings.listen
-            session = cls._open[key] = cls._open.get(key) or cls(settings)
-            session.users += 1
-            return session
-
-    def give_back(self) -> None:
-        with self._lock:
-            self.users -= 1
-            if not self.users:
-                del self._open[next(key for key, session in self._open.items() if session is self)]
-                self._close()
-                atexit.unregister(self._close)
-
-    def _close(self) -> None:
-        with suppress(zenoh.ZError):  # as when a stalled subscriber takes no farewell
-            self.zenoh.close()
-
-
 class Node:
-    def __init__(self, settings: RosConfig) -> None:
-        self._settings, self._session = settings, _Session.take(settings)
+    def __init__(self, settings: RosConfig, *, guest: bool = False) -> None:
+        """It is a `guest` if another process of this program may be listening on `ros.listen`."""
+        self._settings = settings
+        self._bridged = settings.middleware == "bridge"
+        self._session = take_session(settings, guest)
         self._declared: list[Any] = []
-        self._announce(0, "NN")
+        self._announce(f"0/{A_NODE}/%/%/{NODE}")
 
-    def outlet(self, topic: str, kind: str, latched: bool = False) -> Outlet:
-        session, key = self._session.zenoh, self._key(topic, kind)
+    def outlet(self, topic: str, message_type: str, *, latched: bool = False) -> Outlet:
+        session = self._session.zenoh
+        key = self._key(topic, message_type)
+        publisher: Any
         if latched:
-            publisher: Any = zenoh.ext.declare_advanced_publisher(
-                session, key, cache=zenoh.ext.CacheConfig(1), publisher_detection=True
-            )
+            cache = zenoh.ext.CacheConfig(1)
+            publisher = zenoh.ext.declare_advanced_publisher(session, key, cache=cache, publisher_detection=True)
         else:  # a subscriber that falls behind misses messages, and holds up no other
             publisher = session.declare_publisher(key, congestion_control=zenoh.CongestionControl.DROP, express=True)
         self._declared.append(publisher)
-        token = self._announce(next(self._session.ids), "MP", topic, kind, LATCHED_QOS if latched else STREAM_QOS)
-        return Outlet(publisher, hashlib.sha256(token.encode()).digest()[:16] if token else None)
+        qos = LATCHED_QOS if latched else STREAM_QOS
+        token = self._announce(self._entity(A_PUBLISHER, topic, message_type, qos=qos))
+        gid = hashlib.sha256(token.encode()).digest()[:GID_BYTES] if token else None
+        return Outlet(publisher, gid)
 
-    def subscribe(self, topic: str, kind: str, take: Callable[[bytes, str], None]) -> None:
-        """`take` gets each message's bytes and type, on a thread of Zenoh's; it may be of another type than `kind`."""
+    def subscribe(self, topic: str, message_type: str, take: Callable[[bytes, str], None]) -> None:
+        """`take` gets each message's bytes and its type, which may be another, on a thread of Zenoh's."""
 
         def on_sample(sample: zenoh.Sample) -> None:
-            found = re.search(r"/(\w+)::msg::dds_::(\w+)_/[^/]+$", str(sample.key_expr))
-            take(sample.payload.to_bytes(), f"{found[1]}/msg/{found[2]}" if found else kind)
+            named = re.search(r"/(\w+)::msg::dds_::(\w+)_/[^/]+$", str(sample.key_expr))
+            take(sample.payload.to_bytes(), f"{named[1]}/msg/{named[2]}" if named else message_type)
 
-        key = self._key(topic, kind)
-        key = key if self._settings.middleware == "bridge" else key.rsplit("/", 2)[0] + "/*/*"
+        key = self._key(topic, message_type)
+        if not self._bridged:  # of any type and hash
+            key = key.rsplit("/", 2)[0] + "/*/*"
         handler = zenoh.handlers.Callback(on_sample, indirect=False)
         self._declared.append(self._session.zenoh.declare_subscriber(key, handler))
         # Camera drivers send nothing until they see a subscriber.
-        self._announce(next(self._session.ids), "MS", topic, kind, SENSOR_QOS)
+        self._announce(self._entity(A_SUBSCRIBER, topic, message_type, qos=SENSOR_QOS))
 
     def close(self) -> None:
         for declared in reversed(self._declared):
             with suppress(zenoh.ZError):
                 declared.undeclare()
-        self._session.give_back()
+        give_back(self._session)
 
-    def _key(self, topic: str, kind: str) -> str:
-        if self._settings.middleware == "bridge":
+    def _key(self, topic: str, message_type: str) -> str:
+        if self._bridged:
             return topic[1:]
-        return f"{self._settings.domain}{topic}/{self._type(kind)}"
+        return f"{self._settings.domain}{topic}/{self._dds_type(message_type)}"
 
-    def _type(self, kind: str) -> str:
-        package, _, name = kind.split("/")
+    def _dds_type(self, message_type: str) -> str:
+        package, _, name = message_type.split("/")
         humble = self._settings.middleware == "rmw_zenoh_humble"
-        return f"{package}::msg::dds_::{name}_/{'TypeHashNotSupported' if humble else type_hash(kind)}"
+        digest = "TypeHashNotSupported" if humble else type_hash(message_type)
+        return f"{package}::msg::dds_::{name}_/{digest}"
 
-    def _announce(self, number: int, role: str, topic: str = "", kind: str = "", qos: str = "") -> str:
-        if self._settings.middleware == "bridge":
-            return ""
-        token = f"{self._session.prefix.format(self._settings.domain)}/{number}/{role}/%/%/{NODE}"
-        token += f"/{topic.replace('/', '%')}/{self._type(kind)}/{qos}" if topic else ""
+    def _entity(self, role: str, topic: str, message_type: str, *, qos: str) -> str:
+        number = next(self._session.entity_ids)
+        return f"{number}/{role}/%/%/{NODE}/{topic.replace('/', '%')}/{self._dds_type(message_type)}/{qos}"
+
+    def _announce(self, entity: str) -> str | None:
+        """Makes it known to ROS's graph, and gives its token. The bridge needs none."""
+        if self._bridged:
+            return None
+        token = f"@ros2_lv/{self._settings.domain}/{self._session.zenoh.zid()}/0/{entity}"
         self._declared.append(self._session.zenoh.liveliness().declare_token(token))
         return token

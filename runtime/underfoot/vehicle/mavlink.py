@@ -38,12 +38,13 @@ def _listen(link: Any, vehicle: Vehicle, done: threading.Event) -> None:
     while not done.is_set():
         with suppress(OSError, ValueError):
             message = link.recv_match(blocking=True, timeout=0.1)
-            kind = message and message.get_type()
-            if kind == "ATTITUDE":  # MAVLink's pitch is nose up
+            message_type = message and message.get_type()
+            if message_type == "ATTITUDE":  # MAVLink's pitch is nose up
                 vehicle.tell_tilt(-math.degrees(message.pitch), math.degrees(message.roll))
-            elif kind == "DISTANCE_SENSOR" and message.orientation == DOWNWARD:
+            elif message_type == "DISTANCE_SENSOR" and message.orientation == DOWNWARD:
                 if message.min_distance < message.current_distance < message.max_distance:
                     ranged_at = time.monotonic()
                     vehicle.tell_altitude(message.current_distance / 100)
-            elif kind == "GLOBAL_POSITION_INT" and time.monotonic() - ranged_at > ALTITUDE_AGE_S:
-                vehicle.tell_altitude(message.relative_alt / 1000)  # above home, which is the ground only if it is flat
+            elif message_type == "GLOBAL_POSITION_INT" and time.monotonic() - ranged_at > ALTITUDE_AGE_S:
+                # Above home, which is the ground only if that is flat.
+                vehicle.tell_altitude(message.relative_alt / 1000)

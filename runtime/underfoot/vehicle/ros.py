@@ -11,12 +11,13 @@ from underfoot.ros.zenoh_node import Node
 
 from .state import Vehicle
 
-IMU, RANGE = "sensor_msgs/msg/Imu", "sensor_msgs/msg/Range"
+IMU = "sensor_msgs/msg/Imu"
+RANGE = "sensor_msgs/msg/Range"
 
 
 @contextmanager
 def ros_feed(settings: RosConfig, topics: VehicleConfig, vehicle: Vehicle) -> Iterator[None]:
-    def on_imu(data: bytes, kind: str) -> None:
+    def on_imu(data: bytes, message_type: str) -> None:
         with suppress(FrameError):
             message = decoded(data, IMU)
             x, y, z, w = (getattr(message.orientation, axis) for axis in "xyzw")
@@ -26,7 +27,7 @@ def ros_feed(settings: RosConfig, topics: VehicleConfig, vehicle: Vehicle) -> It
                 roll = math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
                 vehicle.tell_tilt(math.degrees(pitch), math.degrees(roll))
 
-    def on_range(data: bytes, kind: str) -> None:
+    def on_range(data: bytes, message_type: str) -> None:
         for padding in (b"", bytes(4)):  # Humble's message lacks the last field
             with suppress(FrameError):
                 message = decoded(data + padding, RANGE)
@@ -35,7 +36,8 @@ def ros_feed(settings: RosConfig, topics: VehicleConfig, vehicle: Vehicle) -> It
                 return
 
     with closing(Node(settings)) as node:
-        for topic, kind, take in ((topics.imu, IMU, on_imu), (topics.range, RANGE, on_range)):
-            if topic:
-                node.subscribe(topic, kind, take)
+        if topics.imu:
+            node.subscribe(topics.imu, IMU, on_imu)
+        if topics.range:
+            node.subscribe(topics.range, RANGE, on_range)
         yield

@@ -1,41 +1,54 @@
 """What the vehicle tells of its own tilt and height."""
 
 import math
-import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any
 
-TILT_AGE_S, ALTITUDE_AGE_S = 0.1, 1.0  # further than this from a frame's capture, a reading says nothing of it
+from underfoot.system.clock import SYSTEM_CLOCK, Clock
+
+# Further than this from a frame's capture, a reading says nothing of it.
+TILT_AGE_S = 0.1
+ALTITUDE_AGE_S = 1.0
+Tilt = tuple[float, float]  # pitch (nose down) and roll (right side down), in degrees
 
 
 @dataclass(frozen=True, slots=True)
 class Pose:
-    tilt: tuple[float, float] | None = None  # pitch (nose down) and roll (right side down), in degrees
+    """The vehicle at one frame's capture, as far as it is known."""
+
+    tilt: Tilt | None = None
     altitude: float | None = None  # metres above the ground
+
+    def row(self) -> dict[str, Any]:
+        known = {"tilt": self.tilt, "altitude": self.altitude}
+        return {name: value for name, value in known.items() if value}
 
 
 class Vehicle:
-    """Any thread may tell it. `feeds` are opened with the loop, and tell it until they are closed."""
+    """The latest readings. Any thread may tell it one; `at` is the reading's own time, and by default now."""
 
-    def __init__(self) -> None:
-        self.feeds: list[Callable[[Vehicle], AbstractContextManager[object]]] = []
-        self._tilts: deque[tuple[float, tuple[float, float]]] = deque(maxlen=128)
-        self._altitude = -math.inf, 0.0
+    def __init__(self, clock: Clock = SYSTEM_CLOCK) -> None:
+        self._clock = clock
+        self._tilts: deque[tuple[float, Tilt]] = deque(maxlen=128)
+        self._altitude = (-math.inf, 0.0)
 
-    def tell_tilt(self, pitch: float, roll: float) -> None:
+    def tell_tilt(self, pitch: float, roll: float, *, at: float | None = None) -> None:
         if abs(pitch) < 90 and abs(roll) <= 180:  # false for nan
-            self._tilts.append((time.monotonic(), (pitch, roll)))
+            self._tilts.append((self._time_of(at), (pitch, roll)))
 
-    def tell_altitude(self, metres: float) -> None:
+    def tell_altitude(self, metres: float, *, at: float | None = None) -> None:
         if 0 < metres < math.inf:
-            self._altitude = time.monotonic(), metres
+            self._altitude = (self._time_of(at), metres)
 
     def pose(self, captured: float) -> Pose:
-        at, tilt = min(self._tilts.copy(), key=lambda told: abs(told[0] - captured), default=(-math.inf, None))
-        told_at, altitude = self._altitude
+        nearest = min(self._tilts.copy(), key=lambda told: abs(told[0] - captured), default=(-math.inf, None))
+        tilted_at, tilt = nearest
+        ranged_at, altitude = self._altitude
         return Pose(
-            tilt if abs(at - captured) <= TILT_AGE_S else None,
-            altitude if abs(told_at - captured) <= ALTITUDE_AGE_S else None,
+            tilt=tilt if abs(tilted_at - captured) <= TILT_AGE_S else None,
+            altitude=altitude if abs(ranged_at - captured) <= ALTITUDE_AGE_S else None,
         )
+
+    def _time_of(self, at: float | None) -> float:
+        return self._clock.now() if at is None else at

@@ -18,19 +18,24 @@ LOG_S = 10.0  # between lines about the status, however often it changes
 
 class Supervised:
     def __init__(self, loop: Loop) -> None:
-        self._loop, self._address = loop, os.environ.get("NOTIFY_SOCKET", "")
+        self._loop = loop
+        self._address = os.environ.get("NOTIFY_SOCKET", "")
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
-        self._ready, self._told_at, self._logged_at, self._counted = False, 0.0, -LOG_S, 0
+        self._ready = False
         self._last: Report | None = None
-        self._logged = ""
+        self._told_at = 0.0
+        self._labelled_by_then = 0
+        self._logged_status = ""
+        self._logged_at = -LOG_S
         loop.pulse = self._pulse
 
     def follow(self, reports: Iterable[Report]) -> None:
         with self._socket:
             for report in reports:
-                first = not self._last or (report.status == "ok" and not self._loop.summary.statuses["ok"] - 1)
+                is_first = self._last is None
+                is_first_ok = report.status == "ok" and self._loop.summary.statuses["ok"] == 1
                 self._last = report
-                if first:
+                if is_first or is_first_ok:
                     self._tell()
             self._notify("STOPPING=1")
 
@@ -40,18 +45,26 @@ class Supervised:
             self._tell()
 
     def _tell(self) -> None:
-        now, status = time.monotonic(), self._status()
-        self._notify(f"STATUS={status}", "WATCHDOG=1", *["READY=1"] * (not self._ready))
-        self._ready, self._told_at, self._counted = True, now, self._loop.summary.models.total()
-        if self._last and self._last.status != self._logged and now - self._logged_at >= LOG_S:
+        now = time.monotonic()
+        status = self._status()
+        lines = [f"STATUS={status}", "WATCHDOG=1"]
+        if not self._ready:
+            lines.append("READY=1")
+        self._notify(*lines)
+        self._ready = True
+        self._told_at = now
+        self._labelled_by_then = self._loop.summary.models.total()
+        if self._last and self._last.status != self._logged_status and now - self._logged_at >= LOG_S:
             log.info("%s", status)
-            self._logged, self._logged_at = self._last.status, now
+            self._logged_status = self._last.status
+            self._logged_at = now
 
     def _status(self) -> str:
-        last, summary = self._last, self._loop.summary
+        last = self._last
         if last is None:
             return f"stale: waiting for {self._loop.source.name}"
-        rate = (summary.models.total() - self._counted) / max(time.monotonic() - self._told_at, STATUS_S)
+        summary = self._loop.summary
+        rate = (summary.models.total() - self._labelled_by_then) / max(time.monotonic() - self._told_at, STATUS_S)
         parts = [last.reason or f"{rate:.0f} frames/s", f"p99 {summary.percentile_ms(99):.1f} ms"]
         parts += [Path(last.model or self._loop.labeler.model.name).name, f"{summary.statuses['ok']} ok so far"]
         parts += [f"{name} not written" for name in summary.sink_errors.copy()]

@@ -53,7 +53,7 @@ def dataset_options(command: Callable[..., None]) -> Callable[..., None]:
     return click.argument("dataset", type=PATH)(classes_option(images(band_option(command))))
 
 
-def _priors(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, float]:
+def shares_by_class(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, float]:
     try:
         return {name.strip(): float(share) for name, share in (pair.rsplit("=", 1) for pair in pairs)}
     except ValueError:
@@ -65,7 +65,7 @@ prior_option = click.option(
     "priors",
     multiple=True,
     metavar="CLASS=SHARE",
-    callback=_priors,
+    callback=shares_by_class,
     help="How common a class is here, from 0 to 1.",
 )
 extractor_option = click.option(

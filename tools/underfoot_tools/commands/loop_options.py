@@ -1,115 +1,33 @@
-"""The flags that `run` and `profile` share. Each overrides one key of the config."""
+"""The flags that `run` and `profile` share. Each is declared with its setting, in underfoot.config.sections."""
 
-import ctypes
-import platform
 import re
-import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import inspect
 
-from underfoot import UnderfootError
+from underfoot.config.checking import type_of
+from underfoot.config.keys import KEYS, Setting
 
-from . import PATH, POSITIVE, band_option, input_option, prior_option
+from . import PATH, shares_by_class
 
 if TYPE_CHECKING:
-    from underfoot import Loop, Report
-    from underfoot.config.loading import Config
+    from underfoot import Config
 
-M_ARENA_MAX = -8
-KEYS = {
-    "source": "source.address",
-    "size": "source.size",
-    "fps": "source.fps",
-    "sensor_mode": "source.sensor_mode",
-    "band": "source.band",
-    "kind": "source.input",
-    "wait": "source.wait",
-    "model": "model.name",
-    "fallback": "model.fallbacks",
-    "threads": "model.threads",
-    "smooth": "model.smooth",
-    "priors": "model.priors",
-    "budget_ms": "budget.ms",
-    "max_age_ms": "budget.max_age_ms",
-    "cpu": "budget.cpus",
-    "priority": "budget.priority",
-    "rotation": "mounting.rotation",
-    "mask": "mounting.mask",
-    "out": "output.folder",
-    "overlay": "output.overlay",
-    "fault": "fault.kind",
-    "topic": "source.topic",
-    "ros": "ros.enabled",
-    "view": "view.enabled",
-    "record": "record.file",
-    "raw": "record.raw",
-    "calibration": "mounting.calibration",
-    "height_m": "ground.height_m",
-    "pitch_deg": "ground.pitch_deg",
-}
+Command = Callable[..., None]
+_CLICK_TYPES = {inspect.IntType: int, inspect.FloatType: float, inspect.StrType: str}
 
 
-def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (sides := re.fullmatch(r"(\d{1,6})[xX](\d{1,6})", text)):
-        raise click.BadParameter("expected a width and a height, such as 640x480.")
-    return int(sides[1]), int(sides[2])
-
-
-_OPTIONS = [
-    click.argument("source", required=False),
-    click.option("--config", type=PATH, help="A TOML file of settings, which these flags override."),
-    click.option(
-        "--model", help="A shipped model's name, or a file.  [default: offroad, or offroad-mono for grey frames]"
-    ),
-    click.option("--budget-ms", type=POSITIVE, help="A frame that takes longer is late.  [default: 33]"),
-    click.option("--out", metavar="DIR", help="The folder for label maps, frames.jsonl and the overlay; or NAME.mcap."),
-    click.option("--record", metavar="NAME.mcap", help="Write a recording, beside any other output."),
-    click.option(
-        "--raw/--no-raw", default=None, help="Record the camera's frames too, so that the run can be replayed."
-    ),
-    click.option("--ros/--no-ros", default=None, help="Publish ROS 2 topics over Zenoh."),
-    click.option("--view/--no-view", default=None, help="Serve a live view to this machine's browser."),
-    click.option("--calibration", metavar="FILE", help="The camera's, from ROS or OpenCV; for the cost grid."),
-    click.option("--height-m", type=POSITIVE, help="The camera's height above the ground; for the cost grid."),
-    click.option("--pitch-deg", type=float, help="How far the camera looks down; for the cost grid."),
-    click.option("--topic", help="The image topic to read from a ROS 2 bag."),
-    click.option(
-        "--overlay/--no-overlay", default=None, help="Write a video of the labels over the frames.  [default: on]"
-    ),
-    click.option("--frames", type=click.IntRange(1), help="Stop after this many."),
-    click.option("--size", metavar="WxH", callback=_size, help="To ask of a camera."),
-    click.option("--fps", type=POSITIVE, help="To ask of a camera, or to replay files at."),
-    click.option(
-        "--sensor-mode",
-        type=click.Choice(["full", "auto"]),
-        help="A ribbon camera's whole field of view, or its driver's choice, which may be a crop.  [default: full]",
-    ),
-    click.option("--wait/--no-wait", default=None, help="Keep trying a sensor that is missing at the start."),
-    input_option,
-    band_option,
-    click.option("--rotation", type=int, help="Turn frames clockwise by 90, 180 or 270 degrees."),
-    click.option("--mask", metavar="PNG", help="The vehicle's own body in white, which is always unknown."),
-    prior_option,
-    click.option(
-        "--smooth/--no-smooth", default=None, help="Steady labels over time.  [default: on, except for images]"
-    ),
-    click.option("--fallback", multiple=True, metavar="MODEL", help="A faster model to step down to."),
-    click.option("--max-age-ms", type=POSITIVE, help="An older frame is stale.  [default: 250]"),
-    click.option("--threads", type=int, help="Threads for one frame.  [default: 1]"),
-    click.option("--cpu", type=int, multiple=True, help="Pin labelling to this core."),
-    click.option("--priority", type=int, help="A real-time priority, 1 to 99."),
-    click.option(
-        "--fault", metavar="KIND", help="Inject off, stuck, garbage, wrong, slow, delayed, intermittent or covered."
-    ),
-]
-
-
-def loop_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
+def loop_options(command: Command) -> Command:
+    """The command gets `frames`, and further keywords to hand to `config_of`."""
+    options = [
+        click.argument("source", required=False),
+        click.option("--config", type=PATH, help="A TOML file of settings, which these flags override."),
+        click.option("--frames", type=click.IntRange(1), help="Stop after this many."),
+        *(_option(key) for key, setting in KEYS.items() if setting.flag),
+    ]
+    for option in reversed(options):
         command = option(command)
     return command
 
@@ -117,27 +35,46 @@ def loop_options(command: Callable[..., None]) -> Callable[..., None]:
 def config_of(flags: dict[str, Any]) -> "Config":
     from underfoot import load_config
 
-    return load_config(flags["config"], {key: flags[flag] for flag, key in KEYS.items() if flags[flag] not in ((), {})})
+    values = {key: flags[_parameter(setting)] for key, setting in KEYS.items() if setting.flag}
+    given = {key: value for key, value in values.items() if value not in ((), {})}
+    return load_config(flags["config"], given | {"source.address": flags["source"]})
 
 
-def follow(loop: "Loop", frames: int | None) -> Iterator["Report"]:
-    """The loop's reports behind a progress bar, until it ends or a signal stops it."""
-    import cv2
-    from tqdm import tqdm
-
-    cv2.setNumThreads(1)  # decoding and writing have a thread each already
-    if platform.libc_ver()[0] == "glibc":  # which would keep megabytes of freed frames for each thread
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.stop())
-    total = min(filter(None, (frames, loop.source.count)), default=None)
-    return iter(tqdm(loop.shared_reports(), "Labelling", total, leave=False, unit=" frames", disable=None))
+def _parameter(setting: Setting) -> str:
+    return f"{setting.table}_{setting.name}"
 
 
-def refuse_if_cut_short(loop: "Loop") -> None:
-    if loop.cut_short:
-        of_all = f" of {loop.source.count}" if loop.source.count else ""
-        raise UnderfootError(
-            f"{loop.source.name}: stopped early, after {loop.summary.frames}{of_all} frames; "
-            "what was written is whole, but covers only those"
-        )
+def _option(key: str) -> Callable[[Command], Command]:
+    """It only reads the value. The config checks it, as it would one from a file."""
+    setting = KEYS[key]
+    flag = setting.flag
+    assert flag
+    wanted = type_of(key)
+    default = flag.default or (f"{setting.default:g}" if setting.default else None)
+    text = f"{flag.help}  [default: {default}]" if default else flag.help
+    if isinstance(wanted, inspect.BoolType):
+        return click.option(f"{flag.name}/--no-{flag.name[2:]}", _parameter(setting), default=None, help=text)
+    return click.option(flag.name, _parameter(setting), help=text, **{"metavar": flag.metavar} | _reading(wanted))
+
+
+def _reading(wanted: inspect.Type) -> dict[str, Any]:
+    """click's keywords for a value of this type."""
+    if isinstance(wanted, inspect.LiteralType):
+        choices: tuple[Any, ...] = wanted.values
+        return {"type": type(choices[0]), "metavar": f"[{'|'.join(map(str, choices))}]"}
+    if isinstance(wanted, inspect.VarTupleType):
+        return _reading(wanted.item_type) | {"multiple": True}
+    if isinstance(wanted, inspect.TupleType):
+        return {"callback": _size}
+    if isinstance(wanted, inspect.DictType):
+        return {"callback": shares_by_class, "multiple": True}
+    return {"type": _CLICK_TYPES[type(wanted)]}
+
+
+def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    sides = re.fullmatch(r"(\d{1,6})[xX](\d{1,6})", text)
+    if sides is None:
+        raise click.BadParameter("expected a width and a height, such as 640x480.")
+    return int(sides[1]), int(sides[2])

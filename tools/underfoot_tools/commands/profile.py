@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from . import PATH, POSITIVE, claim_output, overwrite_option
-from .loop_options import config_of, follow, loop_options, refuse_if_cut_short
+from .loop_options import config_of, loop_options
 
 SECONDS = 10.0
 
@@ -19,6 +19,7 @@ SECONDS = 10.0
 @click.option("--html", type=PATH, help="Write a report with plots to this file.")
 @overwrite_option
 def profile(
+    *,
     frames: int | None,
     seconds: float | None,
     compare: Path | None,
@@ -30,7 +31,8 @@ def profile(
     """Time the real loop on SOURCE, or read a recorded run's own times. Exits with 3 if the budget fails."""
     import msgspec
 
-    from underfoot.sources import is_path
+    from underfoot.system.address import is_path
+    from underfoot_tools.following import follow, refuse_if_cut_short
     from underfoot.system.files import whole_file
     from underfoot.system.names import texts_within
     from underfoot_tools.profiling import present
@@ -42,19 +44,20 @@ def profile(
     for path in filter(None, (html, None if printed else json_path)):
         claim_output(path, overwrite)
     other = read_profile(compare) if compare else None
-    if flags["source"] and not flags["model"] and is_path(flags["source"]) and recorded_file(Path(flags["source"])):
-        result = read_profile(Path(flags["source"]), config_of(flags).said("budget").get("ms"))
+    config = config_of(flags)
+    source = flags["source"]
+    if source and not flags["model_name"] and is_path(source) and recorded_file(Path(source)):
+        result = read_profile(Path(source), config.said("budget").get("ms"))
     else:
-        config = config_of(flags)
         loop = config.loop(frames)
-        result, kept = measure(
-            loop, follow(loop, frames), seconds or (SECONDS if loop.source.live and not frames else None)
-        )
+        usual_seconds = SECONDS if loop.source.live and not frames else None
+        result, kept = measure(loop, follow(loop, frames), seconds or usual_seconds)
         if not seconds:
             refuse_if_cut_short(loop)
         result.shipped_p99_ms = time_shipped(kept, config.model.threads)
 
-    tables, figures = present.tables(result, other), msgspec.json.encode(texts_within(msgspec.to_builtins(result)))
+    tables = present.tables(result, other)
+    figures = msgspec.json.encode(texts_within(msgspec.to_builtins(result)))
     click.echo(figures if printed else "\n".join([*map(str, tables), present.verdict(result)]))
     if json_path and not printed:
         with whole_file(json_path) as partial:

@@ -1,5 +1,1 @@
 """A live view in a browser."""
-
-from .server import View
-
-__all__ = ["View"]

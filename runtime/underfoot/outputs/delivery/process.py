@@ -1,0 +1,170 @@
+"""The outputs in a process of their own, which is restarted if it dies or hangs."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from underfoot.errors import OutputError
+from underfoot.outputs.base import Output, RunInfo
+from underfoot.report import Report
+
+from .child import Child, Lost
+from .protocol import Opening, Order, Progress
+from .worker import FILE_DEADLINE_S
+
+log = logging.getLogger(__name__)
+
+NAME = "outputs"  # among the losses, for what all of them missed
+MOST_UNTAKEN = 8  # reports
+OPENING_S = 120.0
+LIVE_HUNG_S = 2.0
+FILE_HUNG_S = 10.0
+BACK_OFF_S = (0.0, 0.5, 1.0, 2.0, 5.0)
+SETTLED_S = 60.0  # of life, after which the next restart is at once again
+
+
+class OutputProcess:
+    """In a live run, `send` only copies a report and never waits. A thread of its own does all the watching."""
+
+    def __init__(self, outputs: Sequence[Output]) -> None:
+        """The process starts at once, so that it is ready by the time that `open` is called."""
+        self._names = [output.name for output in outputs]
+        self._needs_pixels = any(output.needs_pixels for output in outputs)
+        self._working_folder = os.getcwd()
+        self._owner = os.getpid()
+        self._child = Child(self._names, self._working_folder)
+        self._changed = threading.Condition()  # guards the child and what follows
+        self._is_open = False
+        self._closing = False
+        self._failure: Exception | None = None
+        self._watcher = threading.Thread(target=self._watch, name="underfoot-outputs", daemon=True)
+
+    def open(self, run: RunInfo) -> None:
+        self._run = run
+        try:
+            self._open(run)
+        except Lost as lost:
+            raise OutputError(f"the outputs' process {lost} as it started; see what it printed") from None
+        if self._failure:
+            raise self._failure
+        self._watcher.start()
+
+    def send(self, report: Report) -> None:
+        with self._changed:
+            if not self._run.live and not self._changed.wait_for(self._can_go_on, FILE_DEADLINE_S):
+                raise OutputError(f"the outputs have taken no frame for {FILE_DEADLINE_S:.0f} s; check the disk")
+            if self._failure:
+                raise self._failure
+            if self._has_room():
+                self._child.send(report if self._needs_pixels else replace(report, pixels=None, raw=None))
+            else:
+                self._run.losses.skipped[NAME] += 1
+
+    def request(self) -> None:
+        with self._changed:
+            if self._is_open:
+                self._child.send(Order.REQUEST)
+
+    def close(self) -> None:
+        if os.getpid() != self._owner:  # a fork of the user's program is ending
+            return
+        with self._changed:
+            self._closing = True
+            if self._is_open:
+                self._child.send(Order.CLOSE)
+            self._changed.notify_all()
+        if not self._watcher.ident:
+            self._child.end()
+            return
+        self._watcher.join()
+        if self._failure:
+            raise self._failure
+        if not self._run.live and NAME in self._run.losses.skipped:
+            raise OutputError("the outputs' process had to be restarted, so they lack some frames; run it again")
+
+    def _has_room(self) -> bool:
+        return self._is_open and self._child.untaken < MOST_UNTAKEN
+
+    def _can_go_on(self) -> bool:
+        return self._failure is not None or self._has_room()
+
+    def _open(self, run: RunInfo) -> bool:
+        """False if an output cannot be opened."""
+        self._child.send(Opening(run))
+        progress = self._child.listen(OPENING_S)
+        self._note(progress)
+        with self._changed:
+            self._is_open = not progress.closed
+            if self._closing:
+                self._child.send(Order.CLOSE)
+            self._changed.notify_all()
+        return not progress.closed
+
+    def _watch(self) -> None:
+        losses_in_a_row = 0
+        while True:
+            started = time.monotonic()
+            try:
+                if losses_in_a_row == 0 or self._restart():
+                    self._follow()
+                self._drop_child()
+                return
+            except Lost as lost:
+                self._note_loss(lost)
+            if time.monotonic() - started > SETTLED_S:
+                losses_in_a_row = 0
+            pause_s = BACK_OFF_S[min(losses_in_a_row, len(BACK_OFF_S) - 1)]
+            losses_in_a_row += 1
+            with self._changed:
+                if self._changed.wait_for(lambda: self._closing, pause_s):
+                    return
+
+    def _follow(self) -> None:
+        """Until the process has closed its outputs."""
+        while True:
+            progress = self._child.listen(LIVE_HUNG_S if self._run.live else FILE_HUNG_S)
+            self._note(progress)
+            if progress.closed:
+                return
+
+    def _restart(self) -> bool:
+        try:
+            self._child = Child(self._names, self._working_folder)
+        except OSError as error:
+            raise Lost(f"cannot be started ({error.strerror})") from None
+        if not self._open(replace(self._run, resumed=True, zenoh_guest=True)):
+            return False
+        self._run.losses.errors.pop(NAME, None)
+        log.warning("The outputs are running again.")
+        return True
+
+    def _note(self, progress: Progress) -> None:
+        for logger, level, text in progress.logged:
+            logging.getLogger(logger).log(level, "%s", text)
+        losses = self._run.losses
+        with self._changed:
+            self._child.note(progress)
+            self._failure = self._failure or progress.failure
+            for name in self._names:
+                if progress.losses.skipped[name]:
+                    losses.skipped[name] = progress.losses.skipped[name]
+                if name in progress.losses.errors:
+                    losses.errors[name] = progress.losses.errors[name]
+                else:
+                    losses.errors.pop(name, None)
+            self._changed.notify_all()
+
+    def _note_loss(self, lost: Lost) -> None:
+        log.warning("The outputs' process %s. Labelling goes on while it is restarted.", lost)
+        with self._changed:
+            self._run.losses.skipped[NAME] += self._child.untaken if self._is_open else 0
+            self._run.losses.errors[NAME] = f"their process {lost}"
+        self._drop_child()
+
+    def _drop_child(self) -> None:
+        with self._changed:
+            self._is_open = False
+        self._child.end()

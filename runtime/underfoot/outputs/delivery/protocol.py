@@ -1,0 +1,32 @@
+"""What the loop's process and the outputs' process say to each other.
+
+The loop sends parcels that hold an `Opening`, then reports and requests, and last `Order.CLOSE`.
+The outputs answer with `Progress`, which is also their heartbeat.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from underfoot.outputs.base import Losses, RunInfo
+
+HEARTBEAT_S = 0.2
+
+
+@dataclass(frozen=True)
+class Opening:
+    run: RunInfo
+
+
+class Order(Enum):
+    REQUEST = auto()
+    CLOSE = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    taken: int  # parcels so far
+    released: list[int]  # slots of shared memory, since the last progress
+    losses: Losses = field(default_factory=Losses)
+    logged: list[tuple[str, int, str]] = field(default_factory=list)  # each record's logger, level and text
+    failure: Exception | None = None
+    closed: bool = False

@@ -1,0 +1,83 @@
+"""Every output. A sink's module is imported only where it runs, and only if it is wanted."""
+
+from pathlib import Path
+
+from underfoot.config.settings import Settings
+from underfoot.system.extras import require
+
+from .base import Output, Pace
+
+
+def folder_path(settings: Settings) -> Path | None:
+    folder = settings.output.folder
+    return Path(folder) if folder and not _is_mcap(folder) else None
+
+
+def recording_path(settings: Settings) -> Path | None:
+    """`output.folder` may name a recording too."""
+    name = settings.output.folder if _is_mcap(settings.output.folder) else settings.record.file
+    return Path(name) if name else None
+
+
+def _is_mcap(name: str | None) -> bool:
+    return Path(name or "").suffix.lower() == ".mcap"
+
+
+def _on(enabled: bool | None, in_service: bool) -> bool:
+    return in_service if enabled is None else enabled
+
+
+PUBLISHER = Output(
+    name="Publisher",
+    sink="underfoot.outputs.publisher:Publisher",
+    wanted=lambda settings, in_service: _on(settings.ros.enabled, in_service),
+    extra="ros",
+    pace=Pace(backlog=1, urgent=True),  # a planner wants the newest map, not every map
+)
+VIEW = Output(
+    name="View",
+    sink="underfoot.outputs.view.server:View",
+    wanted=lambda settings, in_service: _on(settings.view.enabled, in_service),
+    extra="view",
+    needs_pixels=True,
+    pace=Pace(backlog=2),
+)
+OUTPUTS = (
+    PUBLISHER,
+    Output(
+        name="LabelMaps",
+        sink="underfoot.outputs.folder:LabelMaps",
+        wanted=lambda settings, _: bool(folder_path(settings)),
+    ),
+    Output(
+        name="OverlayVideo",
+        sink="underfoot.outputs.overlay:OverlayVideo",
+        wanted=lambda settings, _: bool(folder_path(settings)) and settings.output.overlay,
+        needs_pixels=True,
+    ),
+    Output(
+        name="Recorder",
+        sink="underfoot.outputs.recorder:Recorder",
+        wanted=lambda settings, _: bool(recording_path(settings)),
+        extra="record",
+        needs_pixels=True,
+    ),
+    Output(
+        name="BlackBox",
+        sink="underfoot.outputs.black_box:BlackBox",
+        wanted=lambda settings, in_service: in_service and settings.record.ring_s > 0,
+        extra="record",
+        needs_pixels=True,
+        takes_requests=True,
+        pace=Pace(closing_s=12),  # it may have a save to make
+    ),
+    VIEW,
+)
+
+
+def wanted_outputs(settings: Settings, *, in_service: bool) -> list[Output]:
+    outputs = [output for output in OUTPUTS if output.wanted(settings, in_service)]
+    for output in outputs:
+        if output.extra:
+            require(output.extra)
+    return outputs
