@@ -11,21 +11,15 @@ import numpy as np
 
 from underfoot.classes import UNKNOWN
 from underfoot.frames import Span
-from underfoot.model.intake import Stretch, stretched
 from underfoot.system.files import check_space, whole_file
+
+from .drawing import viewable
 
 RAW = "raw"  # the folder beside a viewable picture that holds its raw counts
 GUESS_KEY = "underfoot_guess"
 IGNORE = "ignore"
 LEAST_AREA = 0.002  # of the frame; smaller pieces are quicker to draw than to mend
 Shape = dict[str, Any]
-
-
-def viewable(pixels: np.ndarray, span: Span | None = None) -> np.ndarray:
-    """8-bit BGR or grey."""
-    if span or pixels.dtype != np.uint8:
-        pixels = stretched(pixels, span or Stretch().span(pixels))
-    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
 
 
 def guessed_shapes(labels: np.ndarray, names: Sequence[str], size: tuple[int, int]) -> list[Shape]:

@@ -7,8 +7,6 @@ import numpy as np
 from underfoot.errors import FrameError
 from underfoot.frames import check_size
 
-NPY_MAGIC = b"\x93NUM"
-TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 MAX_BYTES = 2 << 30
 
 
@@ -27,6 +25,14 @@ def open_stack(path: Path) -> np.ndarray:
         )
     check_size(stack.shape[2], stack.shape[1])
     return stack
+
+
+def read_array(path: Path) -> np.ndarray:
+    """The one frame in a .npy file."""
+    stack = open_stack(path)
+    if len(stack) > 1:
+        raise FrameError(f"expected one frame, found a stack of {len(stack)}; give this file as the source by itself")
+    return np.array(stack[0])
 
 
 def read_tiff(path: Path, band: int | None) -> np.ndarray | None:

@@ -6,17 +6,21 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from underfoot.errors import UnderfootError
 
 RESERVE_BYTES = 200 << 20  # or a twentieth of a small disk
 RESERVE_FILES = 5000  # likewise
+_DIGITS = re.compile(r"(\d+)")
 
 
-def natural_order(path: Path) -> tuple[list[str | int], str]:
-    """A sort key that puts frame2 before frame10."""
-    pieces = re.split(r"(\d+)", path.name.casefold())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], path.name
+def natural_order(path: str | Path) -> tuple[list[Any], str]:
+    """A sort key, for paths or bare names, that puts frame2 before frame10."""
+    name = path if isinstance(path, str) else path.name
+    pieces: list[Any] = _DIGITS.split(name.casefold())
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces, name
 
 
 def check_space(folder: Path) -> None:
@@ -38,13 +42,16 @@ def check_space(folder: Path) -> None:
 def whole_file(path: Path) -> Iterator[Path]:
     """A temporary path that takes the place of `path` once the block has written all of it."""
     partial = path.with_name(f".{os.getpid()}-{hash(path.name):x}{path.suffix}")
+    placed = False
     try:
         yield partial
-        partial.replace(path)
+        os.replace(partial, path)
+        placed = True
     except OSError as error:
         raise cannot_write(path, error) from None
     finally:
-        partial.unlink(missing_ok=True)
+        if not placed:
+            partial.unlink(missing_ok=True)
 
 
 def cannot_write(path: Path, error: OSError) -> UnderfootError:

@@ -1,11 +1,12 @@
 """An image, or a folder of them."""
 
+import os
 from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 
 from underfoot.errors import FrameError, UnderfootError
-from underfoot.images.reading import SUFFIXES, list_images, read_frame
+from underfoot.images.reading import SUFFIXES, image_names, read_frame
 from underfoot.sources.base import Frame, Source
 from underfoot.system.prefetch import prefetched
 
@@ -17,24 +18,37 @@ class Stills(Source):
     fps = 10.0
 
     def __init__(self, path: Path, band: int | None = None) -> None:
-        self.name, self._band = str(path), band
-        self._paths = list_images(path) if path.is_dir() else [path]
-        if not self._paths:
-            inner = next(
-                (folder for folder in (path / "images", *sorted(path.glob("*/images"))) if folder.is_dir()), None
-            )
-            remedy = f"did you mean {inner}?" if inner else "name the folder that holds the frames"
-            raise UnderfootError(f"{path}: expected images ({' '.join(SUFFIXES)}), found none; {remedy}")
-        self.count = len(self._paths)
-        self._stems = Counter(path.stem.casefold() for path in self._paths)
+        self.name = str(path)
+        self._band = band
+        if path.is_dir():
+            self._folder = path
+            self._files = image_names(path)
+        else:
+            self._folder = path.parent
+            self._files = [path.name]
+        if not self._files:
+            raise _no_images(path)
+        self.count = len(self._files)
+        self._stems = Counter(_stem(file).casefold() for file in self._files)
 
     def frames(self) -> Generator[Frame, None, None]:
-        yield from prefetched(self._read, range(len(self._paths)))
+        yield from prefetched(self._read, range(len(self._files)))
 
     def _read(self, number: int) -> Frame:
-        path = self._paths[number]
-        name = path.stem if self._stems[path.stem.casefold()] == 1 else path.name
+        file = self._files[number]
+        stem = _stem(file)
+        name = stem if self._stems[stem.casefold()] == 1 else file  # a.jpg and a.png must not share their outputs
         try:
-            return Frame(read_frame(path, self._band), number, name=name)
+            return Frame(read_frame(self._folder / file, self._band), number, name=name)
         except FrameError as error:
             return Frame(None, number, name=name, problem=str(error))
+
+
+def _stem(file: str) -> str:
+    return os.path.splitext(file)[0]
+
+
+def _no_images(folder: Path) -> UnderfootError:
+    likely = [inner for inner in (folder / "images", *sorted(folder.glob("*/images"))) if inner.is_dir()]
+    remedy = f"did you mean {likely[0]}?" if likely else "name the folder that holds the frames"
+    return UnderfootError(f"{folder}: expected images ({' '.join(SUFFIXES)}), found none; {remedy}")
