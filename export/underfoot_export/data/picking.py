@@ -14,7 +14,8 @@ from tqdm import tqdm
 from underfoot import Labeler, Mounting, Result, UnderfootError
 from underfoot.errors import FrameError, SetupError
 from underfoot.frames import checked
-from underfoot.images.labelme import Shape, guessed_shapes, viewable, write_for_labelling
+from underfoot.images.drawing import viewable
+from underfoot.images.labelme import Shape, guessed_shapes, write_for_labelling
 from underfoot.loop.blindness import blindness
 from underfoot.model.extract.resize import resized
 from underfoot.model.shipped import DEFAULT_MODELS

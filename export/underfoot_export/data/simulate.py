@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from underfoot.classes import palette
-from underfoot.images.reading import write_labels
+from underfoot.images.writing import write_labels
 from underfoot.sim import SCENES
 from underfoot.system.claims import claimed_folder
 from underfoot.system.files import check_space, whole_file

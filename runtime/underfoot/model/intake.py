@@ -8,12 +8,12 @@ import numpy as np
 
 from underfoot.errors import SetupError, UnderfootError
 from underfoot.frames import KINDS, Kind, Span, apparent_kind, checked, kind_of
+from underfoot.images.levels import span_of
 from underfoot.kernels.levels import stretch
 
 from .extract.features import Settings
 from .shipped import DEFAULT_MODELS
 
-SAMPLES_ACROSS = 80
 ZERO_CELSIUS = 273.15
 
 
@@ -24,15 +24,7 @@ class Stretch(Settings, frozen=True, tag="stretch"):
     least_span: Annotated[int, msgspec.Meta(ge=1, le=65535)] = 32  # or an even scene's noise would fill the range
 
     def span(self, pixels: np.ndarray) -> Span:
-        step = max(1, min(pixels.shape[:2]) // SAMPLES_ACROSS)
-        sample = pixels[::step, ::step, 0].astype(np.int32).ravel()
-        tail = int(len(sample) * self.tail_percent / 100)
-        sample.partition(tail)
-        low = float(sample[tail])
-        sample.partition(-1 - tail)
-        high = float(sample[-1 - tail])
-        spare = max(0, self.least_span - (high - low)) / 2
-        return low - spare, high + spare
+        return span_of(pixels, self.tail_percent, self.least_span)
 
 
 _Celsius = Annotated[float, msgspec.Meta(ge=-ZERO_CELSIUS, le=3000)]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from underfoot.classes import TerrainClass, palette
-from underfoot.images.labelme import viewable
+from underfoot.images.drawing import viewable
 from underfoot.report import Report
 from underfoot.system.names import printable
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from underfoot.classes import TerrainClass, palette
-from underfoot.images.reading import write_labels
+from underfoot.images.writing import write_labels
 from underfoot.report import Report
 from underfoot.system.files import cannot_write, check_space
 

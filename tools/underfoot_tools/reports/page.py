@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from underfoot.classes import TerrainClass, palette
-from underfoot.images.labelme import viewable
+from underfoot.images.drawing import viewable
 from underfoot.system.files import whole_file
 
 from .tables import Table, text_table

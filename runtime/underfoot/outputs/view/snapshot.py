@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from underfoot.classes import UNKNOWN, TerrainClass, palette
-from underfoot.images.labelme import viewable
+from underfoot.images.drawing import viewable
 from underfoot.report import Report
 
 LARGEST = 640  # the picture's longer side
