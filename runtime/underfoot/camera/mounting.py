@@ -13,13 +13,18 @@ from underfoot.frames import MIN_SIDE
 from underfoot.images.reading import open_image
 from underfoot.model.result import Result
 
-from .lens import Lens, LensModel, read_lens
+from .calibration import LensModel, read_lens
+from .lens import Lens
 
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+JPEG_NOISE = 60  # the most that compression brightens black beside white
 
 
 class Mounting:
-    """The crop (x, y, width, height), mask and calibration are of the frame as the camera gives it, unturned."""
+    """A camera's rotation, its crop (x, y, width, height), the mask of the vehicle's body, and its calibration.
+
+    The crop, mask and calibration are of the frame as the camera gives it, unturned.
+    """
 
     def __init__(
         self,
@@ -37,11 +42,13 @@ class Mounting:
             )
         self._rotation = rotation
         self.crop = crop
-        self._mask = _read_mask(Path(mask) if isinstance(mask, str) else mask) if mask else None
-        self.lens = calibration if isinstance(calibration, Lens) else None
-        if calibration and not isinstance(calibration, Lens):
+        self._mask = _read_mask(mask) if mask else None
+        self.lens: Lens | None = None
+        if isinstance(calibration, Lens):
+            self.lens = calibration
+        elif calibration:
             self.lens = read_lens(Path(calibration), lens)
-        self._sized: dict[tuple[int, ...], np.ndarray] = {}
+        self._bodies: dict[tuple[int, ...], np.ndarray] = {}  # by shape
 
     @property
     def rotation(self) -> int:
@@ -58,16 +65,25 @@ class Mounting:
         merged._mask = earlier._mask if self._mask is None else self._mask
         merged.crop = self.crop or earlier.crop
         merged.lens = self.lens or earlier.lens
-        merged._sized = {}
+        merged._bodies = {}
         return merged
 
     @property
     def frame_size(self) -> tuple[int, int] | None:
         """What the camera must give, if the mask or the calibration says."""
-        return self.lens.size if self.lens else None if self._mask is None else self._mask.shape[::-1]
+        if self.lens:
+            return self.lens.size
+        if self._mask is None:
+            return None
+        height, width = self._mask.shape
+        return width, height
 
     def mask_png(self) -> bytes | None:
-        return None if self._mask is None else cv2.imencode(".png", 255 * self._mask)[1].tobytes()
+        """The mask as a file's bytes, white on black."""
+        if self._mask is None:
+            return None
+        _, encoded = cv2.imencode(".png", 255 * self._mask)
+        return encoded.tobytes()
 
     def upright(self, pixels: np.ndarray) -> np.ndarray:
         """Checked pixels, cropped and turned."""
@@ -89,41 +105,45 @@ class Mounting:
                     f"expected a frame that holds the crop {list(self.crop)}, found {width}x{height}; correct the crop"
                 )
             pixels = pixels[y : y + down, x : x + across]
-        return np.atleast_3d(cv2.rotate(pixels, _TURNS[self.rotation])) if self.rotation else pixels
+        if self.rotation:
+            pixels = np.atleast_3d(cv2.rotate(pixels, _TURNS[self.rotation]))
+        return pixels
 
     def masked(self, result: Result) -> Result:
-        """With the vehicle's own body unknown."""
+        """The result with the vehicle's own body unknown. Its labels and confidence are changed in place."""
         if self._mask is None:
             return result
         body = self.body(result.labels.shape)
         np.bitwise_or(result.labels, body, out=result.labels)
-        cv2.subtract(result.confidence, body, result.confidence)
-        return replace(
-            result, memberships=result.memberships * (self.body(result.memberships.shape[:2]) == 0)[..., None]
-        )
+        cv2.subtract(result.confidence, body, dst=result.confidence)
+        memberships = result.memberships.copy()
+        memberships[self.body(memberships.shape[:2]) > 0] = 0
+        return replace(result, memberships=memberships)
 
     def body(self, shape: tuple[int, ...]) -> np.ndarray:
         """255 wherever an upright map of this shape shows any of the vehicle, and 0 elsewhere."""
-        if shape not in self._sized:
+        if shape not in self._bodies:
             cover: np.ndarray = np.zeros(shape, np.float32)
             if self._mask is not None:
                 upright = self.upright(self._mask[..., None]).astype(np.float32)
                 cover = cv2.resize(upright, shape[::-1], interpolation=cv2.INTER_AREA)
-            self._sized[shape] = (cover > 0) * np.uint8(255)
-        return self._sized[shape]
+            self._bodies[shape] = np.where(cover > 0, np.uint8(255), np.uint8(0))
+        return self._bodies[shape]
 
 
-def _read_mask(path: Path | IO[bytes]) -> np.ndarray:
-    """The body is whatever is painted on a transparent picture, or else whatever is not black."""
-    with open_image(path) as image:
+def _read_mask(file: str | Path | IO[bytes]) -> np.ndarray:
+    """1 on the vehicle's body: whatever is painted on a transparent picture, or else whatever is not black."""
+    if isinstance(file, str):
+        file = Path(file)
+    with open_image(file) as image:
         try:
             colours = np.asarray(image.convert("RGBA"))
         except (OSError, SyntaxError):
-            raise UnderfootError(f"{path}: the mask is truncated or damaged; save it again") from None
-        noise = 60 if image.format == "JPEG" else 0
-    body = colours[..., 3] > 0 if not colours[..., 3].all() else colours[..., :3].max(2) > noise
+            raise UnderfootError(f"{file}: the mask is truncated or damaged; save it again") from None
+        black = JPEG_NOISE if image.format == "JPEG" else 0
+    painted = colours[..., 3] > 0
+    body = colours[..., :3].max(axis=2) > black if painted.all() else painted
     if body.all() or not body.any():
-        raise UnderfootError(
-            f"{path}: expected the vehicle's body in white on black, found {'no black' if body.any() else 'only black'}"
-        )
+        found = "no black" if body.any() else "only black"
+        raise UnderfootError(f"{file}: expected the vehicle's body in white on black, found {found}")
     return body.view(np.uint8)

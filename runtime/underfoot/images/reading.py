@@ -35,6 +35,11 @@ def image_names(folder: Path) -> list[str]:
     return sorted(names, key=natural_order)
 
 
+def has_images(folder: Path) -> bool:
+    with os.scandir(folder) as entries:
+        return any(map(_is_listed, entries))
+
+
 def _is_listed(entry: os.DirEntry[str]) -> bool:
     if entry.name.startswith("."):
         return False

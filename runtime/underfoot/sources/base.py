@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from underfoot.config.sections import RosConfig, SensorMode
 from underfoot.frames import Kind
 from underfoot.vehicle.state import Pose
 
@@ -72,16 +71,3 @@ class Source:
 
     def check_mounting(self, mounting: "Mounting") -> None:
         """Raise if its calibration, mask or crop may have been made for another view than this source gives."""
-
-
-@dataclass(frozen=True)
-class SourceOptions:
-    """None leaves the choice to the source."""
-
-    size: tuple[int, int] | None = None
-    fps: float | None = None
-    band: int | None = None
-    fourcc: str | None = None
-    topic: str | None = None  # of a bag
-    ros: RosConfig = field(default_factory=RosConfig)
-    sensor_mode: SensorMode | None = None  # of a ribbon camera

@@ -8,7 +8,7 @@ from .base import Frame, Source
 
 
 class Frames(Source):
-    """Read in order and without a drop, like a video file."""
+    """Arrays as a source. They are read in order and without a drop, like a video file."""
 
     name = "frames in memory"
     live = False
@@ -18,5 +18,6 @@ class Frames(Source):
 
     def frames(self) -> Generator[Frame, None, None]:
         for number, pixels in enumerate(self.pixels):
-            # A copy, since the program may refill its buffer while this frame waits or is being saved.
-            yield Frame(pixels.copy() if isinstance(pixels, np.ndarray) else pixels, number)
+            if isinstance(pixels, np.ndarray):  # anything else is reported as a bad frame
+                pixels = pixels.copy()  # the program may refill its buffer while this frame waits or is being saved
+            yield Frame(pixels, number)

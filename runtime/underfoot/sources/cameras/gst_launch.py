@@ -6,17 +6,20 @@ import select
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from underfoot.errors import UnderfootError
 
 LAUNCHER = "gst-launch-1.0"
 ENDING_S = 2.0
+USUAL_PIPE_BYTES = 64 << 10
+LARGEST_PIPE_BYTES = 1 << 20  # that Linux allows without privileges
 
 
 def require_launcher() -> None:
@@ -49,31 +52,43 @@ class Launch:
         finally:
             os.close(writing)
 
+    def widen_pipe(self, frame_bytes: int) -> None:
+        """Let a frame pass in a few reads instead of dozens. The pipe stays under a frame, so none grows old in it."""
+        wanted = min(frame_bytes // 2, LARGEST_PIPE_BYTES)  # Linux rounds it up to a power of two
+        if sys.platform == "linux" and wanted > USUAL_PIPE_BYTES:
+            import fcntl
+
+            with suppress(OSError):  # a lower limit only costs time
+                fcntl.fcntl(self._pipe, fcntl.F_SETPIPE_SZ, wanted)
+
     def fill(self, buffer: memoryview, wait_s: float) -> bool:
-        """False if the pipeline ends first, or is silent for that long."""
+        """Read until the buffer is full. False if the pipeline ends first, or is silent for that long."""
         poller = select.poll()
         poller.register(self._pipe, select.POLLIN)
         while buffer:
-            count = os.readv(self._pipe, [buffer]) if poller.poll(1000 * wait_s) else 0
+            if not poller.poll(1000 * wait_s):
+                return False
+            count = os.readv(self._pipe, [buffer])
             if not count:
                 return False
             buffer = buffer[count:]
         return True
 
     def complaint(self) -> str:
+        """The first line of the child's errors."""
         self._errors.seek(0)
         return self._errors.readline(500).decode(errors="replace").strip() or "the pipeline stopped"
 
     def drain(self, wait_s: float) -> None:
-        """Discards the output until the child ends, or for that long. It cannot end while the pipe is full."""
+        """Discard the output until the child ends, or for that long. It cannot end while the pipe is full."""
         deadline = time.monotonic() + wait_s
-        discarded = memoryview(bytearray(1 << 16))
+        discarded = memoryview(bytearray(USUAL_PIPE_BYTES))
         while self._child.poll() is None and time.monotonic() < deadline:
             if not self.fill(discarded, 0.01):
                 time.sleep(0.005)
 
     def end(self) -> None:
-        """A killed child does not release its camera, which can wedge a Jetson's camera daemon."""
+        """Ask the child to end before killing it. Killed, it keeps its camera, which can wedge a Jetson's daemon."""
         with self._ending:  # the program's exit may call this beside the reader
             self._child.send_signal(signal.SIGINT)
             self.drain(ENDING_S)
@@ -87,7 +102,7 @@ class Launch:
 
 @contextmanager
 def launched(pipeline: Sequence[str], printed: IO[bytes] | None = None) -> Iterator[Launch]:
-    """`printed` gets its standard output."""
+    """The pipeline, running for the block. `printed` gets its standard output."""
     with tempfile.TemporaryFile() as errors:
         launch = Launch(pipeline, printed, errors)
         atexit.register(launch.end)

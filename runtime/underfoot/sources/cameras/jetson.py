@@ -8,8 +8,10 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from underfoot.config.sections import SourceConfig
 from underfoot.errors import SensorError
-from underfoot.sources.base import Frame, SourceOptions
+from underfoot.sources.base import Frame
+from underfoot.system.address import Address
 
 from .gst_launch import launched, require_launcher
 from .gstreamer import first_read_s, pipeline_frames
@@ -30,10 +32,12 @@ def is_csi(device: Device) -> bool:
 
 
 class JetsonCsi(RibbonCamera):
-    def __init__(self, number: str, options: SourceOptions) -> None:
-        super().__init__("jetson", number, options)
+    def __init__(self, address: Address, settings: SourceConfig) -> None:
+        super().__init__(address, settings)
         require_launcher()
-        self.opening_s = first_read_s(self.fps) + (0 if self._mode_is_settled else LISTING_S)
+        self.opening_s = first_read_s(self.fps)
+        if not self._mode_is_settled:
+            self.opening_s += LISTING_S
         self._failures = 0
         self._next_restart = 0.0
 
@@ -51,7 +55,7 @@ class JetsonCsi(RibbonCamera):
             raise
 
     def _modes(self) -> list[Mode]:
-        """Argus prints them as it starts. It does not say which are cropped, but binning only ever halves the size."""
+        """The sensor's modes, which Argus prints as it starts."""
         with tempfile.TemporaryFile() as printed:
             with launched(["nvarguscamerasrc", f"sensor-id={self._number}", "num-buffers=1"], printed) as launch:
                 launch.drain(LISTING_S)
@@ -61,6 +65,7 @@ class JetsonCsi(RibbonCamera):
         if not listed:
             raise SensorError(f"{self.name}: {complaint}; {REMEDY}")
         rates = [((int(width), int(height)), float(f"{whole}.{part}")) for width, height, whole, part in listed]
+        # Argus does not say which are cropped, but binning only ever halves the size.
         sensor = max(size for size, _ in rates)
         uncropped = (sensor, (sensor[0] // 2, sensor[1] // 2))
         return [Mode(size=size, fps=fps, cropped=size not in uncropped) for size, fps in rates]
@@ -70,13 +75,13 @@ class JetsonCsi(RibbonCamera):
         edges = []
         if self._mode:  # Argus picks the mode by this size
             caps += f",width={self._mode.size[0]},height={self._mode.size[1]}"
-            if self._options.size:
+            if self.settings.size:
                 edges = _middle_of(self._mode.size, shape=self.size)
         scaled = f"video/x-raw,format=BGRx,width={self.size[0]},height={self.size[1]}"
         return ["nvarguscamerasrc", f"sensor-id={self._number}", "!", caps, "!", "nvvidconv", *edges, "!", scaled]
 
     def _count_failure(self) -> None:
-        """Once a client has been killed, the daemon may refuse all others until it restarts."""
+        """Ask for a restart of the daemon after several. Once a client has been killed, it may refuse all others."""
         self._failures += 1
         request = os.environ.get(RESTART_REQUEST)
         if request and self._failures >= FAILURES_BEFORE_RESTART and time.monotonic() >= self._next_restart:
@@ -87,7 +92,12 @@ class JetsonCsi(RibbonCamera):
 
 def _middle_of(size: tuple[int, int], shape: tuple[int, int]) -> list[str]:
     """nvvidconv's settings for the largest part of that shape. It would otherwise squeeze the picture."""
-    scale = min(size[0] / shape[0], size[1] / shape[1])
-    left = 2 * round((size[0] - scale * shape[0]) / 4)
-    top = 2 * round((size[1] - scale * shape[1]) / 4)
-    return [f"left={left}", f"right={size[0] - left}", f"top={top}", f"bottom={size[1] - top}"]
+    width, height = size
+    scale = min(width / shape[0], height / shape[1])
+    left = _nearest_even((width - scale * shape[0]) / 2)
+    top = _nearest_even((height - scale * shape[1]) / 2)
+    return [f"left={left}", f"right={width - left}", f"top={top}", f"bottom={height - top}"]
+
+
+def _nearest_even(number: float) -> int:
+    return 2 * round(number / 2)

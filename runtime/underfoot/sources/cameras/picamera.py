@@ -6,8 +6,10 @@ from collections.abc import Generator
 from concurrent import futures
 from typing import Any
 
+from underfoot.config.sections import SourceConfig
 from underfoot.errors import SensorError, UnderfootError
-from underfoot.sources.base import Frame, SourceOptions
+from underfoot.sources.base import Frame
+from underfoot.system.address import Address
 
 from .rate import READ_S, read_s
 from .ribbon import Mode, RibbonCamera
@@ -18,6 +20,7 @@ WHOLE = 0.99  # of the sensor's area; binning may leave out a few rows
 
 
 def picamera2_class() -> Any:
+    """The class Picamera2, or an error that says how to install it."""
     try:
         from picamera2 import Picamera2
     except Exception as error:  # a clash between binary modules surfaces as any kind of error
@@ -32,8 +35,8 @@ def picamera2_class() -> Any:
 
 
 class PiCamera(RibbonCamera):
-    def __init__(self, number: str, options: SourceOptions) -> None:
-        super().__init__("picamera2", number, options)
+    def __init__(self, address: Address, settings: SourceConfig) -> None:
+        super().__init__(address, settings)
         self._first_read_s = READ_S + FIRST_FRAME_PERIODS / self.fps
         self.opening_s = STARTING_S + self._first_read_s
         self._picamera2 = picamera2_class()
@@ -51,19 +54,23 @@ class PiCamera(RibbonCamera):
             camera.start()
             yield from self._captures(camera)
         except (IndexError, RuntimeError, OSError, futures.TimeoutError) as error:
-            if isinstance(error, OSError) and error.errno == errno.EMFILE:
-                raise UnderfootError(
-                    f"{self.name}: picamera2 has used up the open files in trying a camera that is busy; "
-                    "stop the program that holds it, and start again"
-                ) from None
-            detail = "no such camera" if isinstance(error, IndexError) else str(error) or "the camera stopped"
-            raise SensorError(
-                f"{self.name}: {detail}; check its ribbon cable, that it is free, and `underfoot cameras`"
-            ) from None
+            raise self._explained(error) from None
         finally:
             if camera:
                 camera.cancel_all_and_flush()  # a capture that timed out is still queued, and would block the stop
                 camera.close()
+
+    def _explained(self, error: Exception) -> UnderfootError:
+        if isinstance(error, OSError) and error.errno == errno.EMFILE:
+            return UnderfootError(
+                f"{self.name}: picamera2 has used up the open files in trying a camera that is busy; "
+                "stop the program that holds it, and start again"
+            )
+        cause = "no such camera" if isinstance(error, IndexError) else str(error)
+        return SensorError(
+            f"{self.name}: {cause or 'the camera stopped'}; "
+            "check its ribbon cable, that it is free, and `underfoot cameras`"
+        )
 
     def _configuration(self, camera: Any) -> Any:
         stream = {"size": self.size, "format": "RGB888"}  # which is B, G, R in memory
@@ -73,26 +80,41 @@ class PiCamera(RibbonCamera):
         return camera.create_video_configuration(stream, **settings)
 
     def _captures(self, camera: Any) -> Generator[Frame, None, None]:
-        number, previous = 0, None
+        number = 0
+        last_readout = None
         while True:
-            request = camera.capture_request(wait=self._first_read_s if previous is None else read_s(self.fps))
+            wait_s = self._first_read_s if last_readout is None else read_s(self.fps)
+            request = camera.capture_request(wait=wait_s)
             try:
-                pixels, metadata = request.make_array("main"), request.get_metadata()
+                pixels = request.make_array("main")
+                metadata = request.get_metadata()
             finally:
                 request.release()
             readout = metadata["SensorTimestamp"] / 1e9
-            if previous is not None:  # the gap tells how many frames went by unread
-                number += max(1, round((readout - previous) * 1e6 / metadata.get("FrameDuration", 1e6 / self.fps)))
-            previous = readout
-            exposed = readout - metadata.get("ExposureTime", 0) / 2e6
-            yield Frame(pixels, number, exposed if exposed <= time.monotonic() else None)
+            if last_readout is not None:  # the gap tells how many frames went by unread
+                period_s = metadata.get("FrameDuration", 1e6 / self.fps) / 1e6
+                number += max(1, round((readout - last_readout) / period_s))
+            last_readout = readout
+            exposure_s = metadata.get("ExposureTime", 0) / 1e6
+            captured = readout - exposure_s / 2
+            yield Frame(pixels, number, time=captured if captured <= time.monotonic() else None)
 
 
 def _modes_of(camera: Any) -> list[Mode]:
-    """A USB camera has none. `crop_limits` is the x, y, width and height of what a mode reads from the sensor."""
+    """The sensor's modes. A USB camera has none."""
     listed = [mode for mode in camera.sensor_modes if "crop_limits" in mode]
-    areas = [mode["crop_limits"][2] * mode["crop_limits"][3] for mode in listed]
+    whole_area = WHOLE * max(map(_area_read, listed), default=0)
     return [
-        Mode(size=tuple(mode["size"]), fps=mode["fps"], cropped=area < WHOLE * max(areas), bit_depth=mode["bit_depth"])
-        for mode, area in zip(listed, areas, strict=True)
+        Mode(
+            size=tuple(mode["size"]),
+            fps=mode["fps"],
+            cropped=_area_read(mode) < whole_area,
+            bit_depth=mode["bit_depth"],
+        )
+        for mode in listed
     ]
+
+
+def _area_read(mode: dict[str, Any]) -> int:
+    _, _, width, height = mode["crop_limits"]
+    return width * height

@@ -16,6 +16,8 @@ def read_s(fps: float) -> float:
 
 
 class RateMeter:
+    """A frame rate, from the times at which the last few frames came."""
+
     def __init__(self) -> None:
         self._arrivals: deque[float] = deque(maxlen=16)
 
@@ -24,6 +26,9 @@ class RateMeter:
 
     @property
     def fps(self) -> float:
-        """At most the usual rate, so that a burst does not shorten any deadline."""
-        gaps = [later - earlier for earlier, later in pairwise(self._arrivals.copy())]
-        return 1 / max(median(gaps), 1 / Source.fps) if len(gaps) > 1 else Source.fps
+        """The median rate, but at most the usual one, so that a burst does not shorten any deadline."""
+        arrivals = self._arrivals.copy()  # another thread may be noting one
+        gaps = [later - earlier for earlier, later in pairwise(arrivals)]
+        if len(gaps) < 2:
+            return Source.fps
+        return 1 / max(median(gaps), 1 / Source.fps)

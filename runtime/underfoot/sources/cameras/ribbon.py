@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from underfoot.config.sections import SensorMode
+from underfoot.camera.mounting import Mounting
+from underfoot.config.sections import SensorMode, SourceConfig
 from underfoot.errors import UnderfootError
-from underfoot.sources.base import Source, SourceOptions
+from underfoot.system.address import Address
 
-if TYPE_CHECKING:
-    from underfoot.camera.mounting import Mounting
+from .base import Camera
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +28,11 @@ class Mode:
 
 
 def is_ribbon(address: str) -> bool:
-    scheme, colon, _ = address.partition(":")
-    return bool(colon) and scheme.lower() in RIBBON_SCHEMES
+    return Address.parse(address).scheme in RIBBON_SCHEMES
 
 
-def require_sensor_mode(name: str, sensor_mode: SensorMode | None, mounting: "Mounting") -> None:
-    """Pictures of one size show different views in different modes, and no calibration or mask says which is its."""
+def require_sensor_mode(name: str, sensor_mode: SensorMode | None, mounting: Mounting) -> None:
+    """Refuse a mounting that may be for another mode's view. Pictures of one size show different views by mode."""
     if sensor_mode is None and (mounting.frame_size or mounting.crop):
         raise UnderfootError(
             f"{name}: a calibration, mask or crop fits one view only, and source.sensor_mode does not say which; "
@@ -43,38 +41,53 @@ def require_sensor_mode(name: str, sensor_mode: SensorMode | None, mounting: "Mo
         )
 
 
-class RibbonCamera(Source):
-    def __init__(self, scheme: str, number: str, options: SourceOptions) -> None:
-        if number and not number.isdecimal():
-            raise UnderfootError(f"{scheme}:{number}: expected a camera's number; see `underfoot cameras`")
-        self._number = int(number or 0)
-        self._options = options
-        self.name = f"{scheme}:{self._number}"
-        self.size = options.size or self.size
-        self.fps = options.fps or self.fps
+class RibbonCamera(Camera):
+    def __init__(self, address: Address, settings: SourceConfig) -> None:
+        super().__init__(address, settings)
+        if address.rest and not address.rest.isdecimal():
+            raise UnderfootError(
+                f"{address.scheme}:{address.rest}: expected a camera's number; see `underfoot cameras`"
+            )
+        self._number = int(address.rest or 0)
+        self.name = f"{address.scheme}:{self._number}"
         self._mode: Mode | None = None  # None leaves the choice to the driver
-        self._mode_is_settled = options.sensor_mode == "auto"
+        self._mode_is_settled = settings.sensor_mode == "auto"
 
-    def check_mounting(self, mounting: "Mounting") -> None:
-        require_sensor_mode(self.name, self._options.sensor_mode, mounting)
+    @classmethod
+    def picture_size(cls, address: Address, settings: SourceConfig, mounting: Mounting) -> tuple[int, int]:
+        if settings.size or settings.sensor_mode == "auto":
+            return settings.size or cls.size
+        # The height follows the sensor's shape, which only a mask or a calibration can tell here.
+        _, height = mounting.frame_size or cls.size
+        return cls.size[0], height
+
+    def check_mounting(self, mounting: Mounting) -> None:
+        require_sensor_mode(self.name, self.settings.sensor_mode, mounting)
 
     def _settle_mode(self, modes: Sequence[Mode]) -> None:
-        """Chooses the smallest uncropped mode that is fast enough and, if one is, large enough."""
-        whole = [mode for mode in modes if not mode.cropped]
-        fast = [mode for mode in whole if mode.fps + FPS_ROUNDING >= self.fps]
-        if fast:
-            large = [mode for mode in fast if mode.size[0] >= self.size[0] and mode.size[1] >= self.size[1]]
-            size = min(mode.size for mode in large) if large else max(mode.size for mode in fast)
-            self._mode = max((mode for mode in fast if mode.size == size), key=lambda mode: mode.bit_depth)
-            self.size = self._options.size or _shaped_like(size, width=self.size[0])
-        elif whole:
-            limit = f"{self.name} gives its whole view at up to {max(mode.fps for mode in whole):.0f} frames a second"
-            if self._options.sensor_mode == "full":
+        """Choose an uncropped mode that is fast enough, or else leave the choice to the driver."""
+        uncropped = [mode for mode in modes if not mode.cropped]
+        fast_enough = [mode for mode in uncropped if mode.fps + FPS_ROUNDING >= self.fps]
+        if fast_enough:
+            self._mode = _best_for(self.size, fast_enough)
+            self.size = self.settings.size or _shaped_like(self._mode.size, width=self.size[0])
+        elif uncropped:
+            fastest = max(mode.fps for mode in uncropped)
+            limit = f"{self.name} gives its whole view at up to {fastest:.0f} frames a second"
+            if self.settings.sensor_mode == "full":
                 raise UnderfootError(f'{limit}; lower source.fps, or set source.sensor_mode to "auto" for less view')
             log.warning("%s, so at %g it gives a narrower one.", limit, self.fps)
         self._mode_is_settled = True
 
 
+def _best_for(size: tuple[int, int], modes: Sequence[Mode]) -> Mode:
+    """The smallest mode that covers this size, or else the largest; of those, the one with the most bits."""
+    covering = [mode.size for mode in modes if mode.size[0] >= size[0] and mode.size[1] >= size[1]]
+    chosen = min(covering) if covering else max(mode.size for mode in modes)
+    return max((mode for mode in modes if mode.size == chosen), key=lambda mode: mode.bit_depth)
+
+
 def _shaped_like(size: tuple[int, int], width: int) -> tuple[int, int]:
-    """A picture of another shape than the sensor's would lose its sides, or be squeezed."""
-    return width, 8 * round(width * size[1] / size[0] / 8)
+    """A size of this width in the sensor's shape. A picture of any other would lose its sides, or be squeezed."""
+    height = width * size[1] / size[0]
+    return width, 8 * round(height / 8)

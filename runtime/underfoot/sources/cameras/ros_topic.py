@@ -7,42 +7,54 @@ from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from itertools import count
+from typing import NamedTuple
 
-from underfoot.config.sections import TOPIC
+from underfoot.config.sections import TOPIC, RosConfig, SourceConfig
 from underfoot.errors import FrameError, SensorError, UnderfootError
-from underfoot.sources.base import Frame, Source, SourceOptions
-from underfoot.system.addresses import redacted
+from underfoot.sources.base import Frame
+from underfoot.system.address import Address
 from underfoot.system.extras import require
 
+from .base import Camera
 from .rate import RateMeter
 
+OLDEST_STAMP_S = 3600.0
 
-class RosTopic(Source):
+
+class _Message(NamedTuple):
+    number: int
+    arrived: float
+    data: bytes
+    type: str
+
+
+class RosTopic(Camera):
     compressed = True  # a simulator may repeat a still scene exactly
     pause_s = 5.0  # subscribing again brings no frame sooner
 
-    def __init__(self, topic: str, options: SourceOptions) -> None:
-        self._topic, self._settings = "/" + topic.lstrip("/"), options.ros
+    def __init__(self, address: Address, settings: SourceConfig, ros: RosConfig) -> None:
+        super().__init__(address, settings)
+        self._topic = "/" + address.rest.lstrip("/")
+        self._settings = ros
         if not re.match(TOPIC, self._topic):
-            raise UnderfootError(f"{redacted(f'ros:{topic}')}: expected a topic's name, such as ros:/camera/image_raw")
+            raise UnderfootError(f"{self.name}: expected a topic's name, such as ros:/camera/image_raw")
         require("ros")
         self.name = f"ros:{self._topic}"
-        self.size, self.fps = options.size or self.size, options.fps or self.fps
-        self._paced = options.fps is not None
 
     def frames(self) -> Generator[Frame, None, None]:
         from underfoot.ros import cdr
         from underfoot.ros.zenoh_node import Node
 
-        newest: deque[tuple[int, float, bytes, str]] = deque(maxlen=1)
+        newest: deque[_Message] = deque(maxlen=1)
         arrivals: queue.SimpleQueue[None] = queue.SimpleQueue()
-        numbers, rate = count(), RateMeter()
+        numbers = count()
+        rate = RateMeter()
 
-        def take(data: bytes, kind: str) -> None:
-            if kind in (cdr.IMAGE, cdr.COMPRESSED_IMAGE):
+        def take(data: bytes, message_type: str) -> None:
+            if message_type in (cdr.IMAGE, cdr.COMPRESSED_IMAGE):
                 arrived = time.monotonic()
                 rate.note(arrived)
-                newest.append((next(numbers), arrived, data, kind))
+                newest.append(_Message(number=next(numbers), arrived=arrived, data=data, type=message_type))
                 arrivals.put(None)
 
         with closing(Node(self._settings)) as node:
@@ -56,18 +68,23 @@ class RosTopic(Source):
                     raise SensorError(
                         f"{self.name}: no image came; check the topic, ros.domain and the router"
                     ) from None
-                if not newest:
+                if not newest:  # it was taken on an earlier arrival's turn
                     continue
-                number, arrived, data, kind = newest.pop()
-                if not self._paced:
+                if self.settings.fps is None:
                     self.fps = rate.fps
-                try:
-                    message = cdr.decoded(data, kind)
-                    stamp, pixels = cdr.stamp_ns(message), cdr.pixels_of(message)
-                except FrameError as error:
-                    yield Frame(None, number, problem=f"{self.name}: {error}")
-                    continue
-                # A stamp from another clock, such as a simulator's, says nothing of the frame's age.
-                age = (time.time_ns() - stamp) / 1e9
-                captured = time.monotonic() - age if 0 <= age < 3600 else arrived
-                yield Frame(pixels, number, captured, exact=0 <= age < 3600, header=(stamp, message.header.frame_id))
+                yield self._frame_of(newest.pop())
+
+    def _frame_of(self, message: _Message) -> Frame:
+        from underfoot.ros import cdr
+
+        try:
+            image = cdr.decoded(message.data, message.type)
+            stamp = cdr.stamp_ns(image)
+            pixels = cdr.pixels_of(image)
+        except FrameError as error:
+            return Frame(None, message.number, problem=f"{self.name}: {error}")
+        # A stamp from another clock, such as a simulator's, says nothing of the frame's age.
+        age = (time.time_ns() - stamp) / 1e9
+        exact = 0 <= age < OLDEST_STAMP_S
+        captured = time.monotonic() - age if exact else message.arrived
+        return Frame(pixels, message.number, time=captured, exact=exact, header=(stamp, image.header.frame_id))

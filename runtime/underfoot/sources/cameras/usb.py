@@ -18,16 +18,20 @@ class Device:
 
 def video_devices() -> list[Device]:
     """Each camera's first node; a USB camera's second one carries only metadata."""
-    stable = {link.resolve().name: str(link) for link in BY_ID.glob("*")}
+    stable_paths = {link.resolve().name: str(link) for link in BY_ID.glob("*")}
     return [
         Device(
-            stable.get(node.name, f"/dev/{node.name}"),
-            _attribute(node / "name"),
-            ":".join(filter(None, (_attribute(node / "device/.." / name) for name in ("idVendor", "idProduct")))),
+            path=stable_paths.get(node.name, f"/dev/{node.name}"), name=_attribute(node / "name"), usb_id=_usb_id(node)
         )
         for node in sorted(SYSFS.glob("video*"), key=natural_order)
         if _attribute(node / "index") == "0"
     ]
+
+
+def _usb_id(node: Path) -> str:
+    port = node / "device" / ".."  # `device` links to one of the port's interfaces
+    parts = _attribute(port / "idVendor"), _attribute(port / "idProduct")
+    return ":".join(filter(None, parts))
 
 
 def _attribute(path: Path) -> str:

@@ -11,6 +11,7 @@ from underfoot.sources.base import Frame, Source
 from underfoot.system.names import opencv_name
 
 MOST_BAD_FRAMES = 300  # in a row, before the rest of the file counts as missing
+MOST_FPS = 1000
 
 
 class Video(Source):
@@ -21,15 +22,15 @@ class Video(Source):
         self.name = str(path)
         self._path = path
         video = self._open()
-        size = int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT))
-        fps, count = video.get(cv2.CAP_PROP_FPS), int(video.get(cv2.CAP_PROP_FRAME_COUNT))
+        self.size = int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT))
+        fps = video.get(cv2.CAP_PROP_FPS)
+        count = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
         video.release()
         try:
-            check_size(*size)
+            check_size(*self.size)
         except FrameError as error:
             raise UnderfootError(f"{path}: {error}") from None
-        self.size = size
-        self.fps = fps if 0 < fps <= 1000 else Source.fps
+        self.fps = fps if 0 < fps <= MOST_FPS else Source.fps
         self.count = count if count > 0 else None
 
     def _open(self) -> cv2.VideoCapture:
@@ -43,7 +44,9 @@ class Video(Source):
 
     def frames(self) -> Generator[Frame, None, None]:
         video = self._open()
-        number, failures, seconds = 0, 0, 0.0
+        number = 0
+        failures = 0
+        seconds = 0.0
         try:
             while failures <= MOST_BAD_FRAMES:
                 ok, pixels = video.read()
@@ -52,16 +55,20 @@ class Video(Source):
                     continue
                 for bad in range(number, number + failures):
                     yield Frame(None, bad, problem=f"{self.name}: frame {bad} is damaged")
-                number, failures = number + failures, 0
+                number += failures
+                failures = 0
                 seconds = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 yield Frame(pixels, number, position=seconds)
                 number += 1
         finally:
             video.release()
+        self._check_whole(number, last_position=seconds)
+
+    def _check_whole(self, found: int, last_position: float) -> None:
         # Some containers only estimate their count from their length, and a variable rate then falls short of it.
-        reached = max(number, seconds * self.fps + 1)
-        if not number or reached < 0.98 * (self.count or 0) - 2:
+        reached = max(found, last_position * self.fps + 1)
+        if not found or reached < 0.98 * (self.count or 0) - 2:
             raise UnderfootError(
-                f"{self.name}: expected {self.count or 'some'} frames, found {number}; the video is truncated, "
+                f"{self.name}: expected {self.count or 'some'} frames, found {found}; the video is truncated, "
                 "so copy it again"
             )

@@ -1,0 +1,127 @@
+"""Calibration files, as ROS or OpenCV saves them."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from underfoot.errors import UnderfootError
+
+from .lens import Lens
+
+LensModel = Literal["pinhole", "fisheye"]
+MAX_BYTES = 8 << 20
+# What calibration tools call each entry, in lower case and without underscores.
+_NAMES = {
+    "matrix": ("cameramatrix", "k", "mtx", "intrinsicmatrix"),
+    "distortion": ("distortioncoefficients", "distcoeffs", "distcoeff", "d", "dist"),
+    "width": ("imagewidth", "width"),
+    "height": ("imageheight", "height"),
+}
+_ROS_MODELS = {
+    "plumb_bob": "pinhole",
+    "rational_polynomial": "pinhole",
+    "equidistant": "fisheye",
+    "fisheye": "fisheye",
+}
+_OPENCV_FISHEYE_FLAG = {"0": "pinhole", "1": "fisheye"}
+_COEFFICIENT_COUNTS = {"pinhole": (4, 5, 8, 12, 14), "fisheye": (4,)}
+
+
+def read_lens(path: Path, model: LensModel | None = None) -> Lens:
+    """The lens in a YAML or XML calibration. `model` settles what the file leaves open."""
+    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        raise UnderfootError(f"{path}: expected a calibration file of at most 8 MB; calibrate the camera first")
+    try:
+        entries = _entries(path)
+        values = _required_values(entries)
+        matrix = _numbers(values["matrix"]).reshape(3, 3)
+        distortion = _numbers(values["distortion"])
+        width = int(_numbers(values["width"])[0])
+        height = int(_numbers(values["height"])[0])
+        _check_plausible(matrix, distortion, (width, height))
+    except (ValueError, TypeError, KeyError, IndexError, AttributeError, RecursionError) as error:
+        cause = " ".join(str(error).split())[:150]
+        raise UnderfootError(
+            f"{path}: expected camera_matrix, distortion_coefficients, image_width and image_height, as ROS or OpenCV "
+            f"writes them ({cause}); add them, or calibrate again"
+        ) from None
+    settled = _settled_model(path, stated=_stated_model(path, entries), asked=model, coefficients=len(distortion))
+    return Lens(size=(width, height), matrix=matrix, distortion=distortion, fisheye=settled == "fisheye")
+
+
+def _entries(path: Path) -> dict[str, Any]:
+    """The file's top-level entries, under names like those of `_NAMES`. Every value is still text."""
+    text = path.read_text("utf-8-sig").strip()
+    entries = _xml_entries(text) if text.startswith("<") else _yaml_entries(text)
+    return {str(name).replace("_", "").lower(): value for name, value in entries.items()}
+
+
+def _xml_entries(text: str) -> dict[str, Any]:
+    from defusedxml import ElementTree
+
+    try:
+        return {node.tag: node.findtext("data", node.text or "").split() for node in ElementTree.fromstring(text)}
+    except ElementTree.ParseError as error:
+        raise ValueError(error) from None
+
+
+def _yaml_entries(text: str) -> dict[str, Any]:
+    import yaml
+
+    class Plain(yaml.BaseLoader):  # reads every value as text and ignores tags, such as OpenCV's own
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            if self.check_event(yaml.AliasEvent):
+                raise ValueError("it uses aliases")
+            return super().compose_node(parent, index)
+
+    try:
+        # OpenCV's first line is not YAML; `ros2 topic echo` ends its message with a separator.
+        documents = yaml.load_all(text.replace("%YAML:", "#", 1), Plain)
+        return dict(next(filter(None, documents), {}))
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
+
+
+def _required_values(entries: dict[str, Any]) -> dict[str, Any]:
+    values = {}
+    for what, names in _NAMES.items():
+        present = [name for name in names if name in entries]
+        if present:
+            values[what] = entries[present[0]]
+    missing = [what for what in _NAMES if what not in values]
+    if missing:
+        raise ValueError(f"it gives no {' or '.join(missing)}")
+    return values
+
+
+def _numbers(value: Any) -> np.ndarray:
+    return np.array(value["data"] if isinstance(value, dict) else value, float).ravel()
+
+
+def _check_plausible(matrix: np.ndarray, distortion: np.ndarray, size: tuple[int, int]) -> None:
+    centre = matrix[:2, 2]
+    centre_is_inside = ((centre > 0) & (centre < size)).all()
+    is_focused = all(1 < focal_length < 1e6 for focal_length in matrix.diagonal()[:2])
+    if not (centre_is_inside and is_focused and np.isfinite(distortion).all()):
+        raise ValueError("its numbers are those of no camera")
+
+
+def _stated_model(path: Path, entries: dict[str, Any]) -> str | None:
+    # XML gives each value as a list of words.
+    name = "".join(entries.get("distortionmodel", "")).lower()
+    if not name:
+        return _OPENCV_FISHEYE_FLAG.get("".join(entries.get("fisheyemodel", "")))
+    if name not in _ROS_MODELS:
+        raise UnderfootError(f"{path}: expected one of the models {', '.join(_ROS_MODELS)}, found {name[:40]}")
+    return _ROS_MODELS[name]
+
+
+def _settled_model(path: Path, *, stated: str | None, asked: LensModel | None, coefficients: int) -> str:
+    if not stated and not asked and coefficients in _COEFFICIENT_COUNTS["fisheye"]:
+        raise UnderfootError(f"{path}: four coefficients may be either; set mounting.lens to fisheye or pinhole")
+    found = stated or asked or "pinhole"
+    expected = asked or found
+    if found != expected or coefficients not in _COEFFICIENT_COUNTS[found]:
+        raise UnderfootError(f"{path}: expected a {expected} lens, found a {found} one of {coefficients} coefficients")
+    return found
