@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .model.labeler import Labeler
     from .model.result import Result
     from .report import Report, Status
-    from .sources import open_source
+    from .sources.opening import open_source
 
 __all__ = ["Labeler", "Loop", "Mounting", "Report", "Result", "Status", "UnderfootError", "load_config", "open_source"]
 
@@ -35,7 +35,7 @@ _MODULES = {
     "load_config": "config.loading",
     "Report": "report",
     "Status": "report",
-    "open_source": "sources",
+    "open_source": "sources.opening",
 }
 
 

@@ -12,8 +12,9 @@ from .errors import UnderfootError
 from .loop.loop import Loop
 from .outputs import Sink
 from .outputs.folder import folder_sinks
-from .sources import Source, open_source
+from .sources import Source
 from .sources.faults import Faulty
+from .sources.opening import open_source
 from .system.claims import stamped
 from .system.extras import require
 

@@ -9,7 +9,7 @@ from pymavlink.dialects.v20 import common as mavlink
 
 from fakes import eventually, free_port, write_calibration
 from underfoot import Loop, Result
-from underfoot.camera.lens import read_lens
+from underfoot.camera.calibration import read_lens
 from underfoot.classes import TerrainClass
 from underfoot.config.sections import AerialConfig
 from underfoot.products.aerial import Aerial

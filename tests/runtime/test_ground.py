@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from fakes import write_calibration
 from underfoot import Loop, Mounting, UnderfootError
-from underfoot.camera.lens import read_lens
+from underfoot.camera.calibration import read_lens
 from underfoot.classes import TerrainClass
 from underfoot.config.sections import GroundConfig
 from underfoot.products.ground import Ground

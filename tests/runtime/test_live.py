@@ -215,7 +215,8 @@ def test_only_labelling_is_pinned_and_nothing_is_collected_in_a_frame(scene):
 
 HANGING_CLOSE = """
 import threading
-from underfoot.sources import SCHEMES, Simulated
+from underfoot.sources.cameras.simulated import Simulated
+from underfoot.sources.opening import CAMERAS
 from underfoot_tools.cli import main
 
 class Hanging(Simulated):
@@ -225,7 +226,7 @@ class Hanging(Simulated):
         finally:
             threading.Event().wait()
 
-SCHEMES["sim"] = Hanging
+CAMERAS["sim"] = "__main__:Hanging"
 main()
 """
 

@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ import msgspec
 
 from underfoot.errors import UnderfootError
 from underfoot.model.shipped import shipped_names
-from underfoot.sources import is_path
+from underfoot.system import address
 from underfoot.system.addresses import HIDDEN, redacted, scrubbed
 
 from . import sections
@@ -108,10 +107,9 @@ def _read(path: Path) -> Config:
         return name if name in shipped_names() else beside(name)
 
     change = msgspec.structs.replace
-    replay, address = re.findall(r"(?s)^(replay:)?(.*)", config.source.address)[0]
     return change(
         config,
-        source=change(config.source, address=replay + (beside(address) if is_path(address) else address)),
+        source=change(config.source, address=address.beside(path.parent, config.source.address)),
         model=change(config.model, name=model(config.model.name), fallbacks=tuple(map(model, config.model.fallbacks))),
         mounting=change(
             config.mounting, mask=beside(config.mounting.mask), calibration=beside(config.mounting.calibration)

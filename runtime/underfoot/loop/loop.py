@@ -21,7 +21,8 @@ from underfoot.products.decision import decide
 from underfoot.products.deriving import Deriver
 from underfoot.replay.settings import mounting_over
 from underfoot.report import Report
-from underfoot.sources import Frame, Source, open_source
+from underfoot.sources import Frame, Source
+from underfoot.sources.opening import open_source
 from underfoot.system.realtime import favoured, no_collection
 from underfoot.vehicle.state import Pose, Vehicle
 

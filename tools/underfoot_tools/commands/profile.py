@@ -30,7 +30,7 @@ def profile(
     """Time the real loop on SOURCE, or read a recorded run's own times. Exits with 3 if the budget fails."""
     import msgspec
 
-    from underfoot.sources import is_path
+    from underfoot.system.address import is_path
     from underfoot.system.files import whole_file
     from underfoot.system.names import texts_within
     from underfoot_tools.profiling import present

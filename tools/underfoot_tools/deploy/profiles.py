@@ -8,7 +8,7 @@ import msgspec
 
 from underfoot import UnderfootError
 from underfoot.frames import Kind
-from underfoot.sources import SCHEMES
+from underfoot.sources.opening import SCHEMES
 
 FIRMWARE = files("firmware_cfg")
 
