@@ -1,8 +1,10 @@
 import shutil
+import subprocess
 import sys
 import time
 from contextlib import closing
 from itertools import islice
+from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import cv2
@@ -12,10 +14,15 @@ import pytest
 
 import fake_sensors
 from fakes import rtsp_server
-from underfoot import Labeler, Loop, UnderfootError, open_source
+from underfoot import Labeler, Loop, Mounting, UnderfootError, open_source
+from underfoot.camera.lens import Lens
+from underfoot.config.sections import SourceConfig
 from underfoot.errors import SensorError
 from underfoot.sources.cameras import usb
+from underfoot.sources.cameras.base import Camera
 from underfoot.sources.cameras.rtsp import StreamClock
+from underfoot.sources.opening import CAMERAS, Picture, expected_picture
+from underfoot.system.address import Address
 
 needs_gstreamer = pytest.mark.skipif(not shutil.which("gst-launch-1.0"), reason="needs GStreamer")
 
@@ -207,3 +214,44 @@ def test_a_replay_keeps_its_pace_and_ends(scene, tmp_path):
     reports = list(Loop(open_source(f"replay:{tmp_path / 'clip.npy'}", fps=8), budget_ms=1e4))
     assert reports[-1].number == 5
     assert reports[-1].captured - reports[0].captured > 0.6
+
+
+@pytest.mark.parametrize(
+    ("scheme", "size", "fourcc"),
+    [("lepton", None, "Y16 "), ("lepton", (80, 63), "Y16 "), ("boson", (320, 258), "Y16 "), ("p2pro", None, "YUYV")],
+)
+def test_a_thermal_camera_gives_the_picture_that_it_promised(monkeypatch, scheme, size, fourcc):
+    width, height = open_source(f"{scheme}:0", size=size).size
+    monkeypatch.setattr(cv2, "VideoCapture", fake_sensors.v4l2([np.zeros((height, width), np.uint16)], fourcc))
+    (frame,) = take(f"{scheme}:0", 1, size=size)
+    promised = expected_picture(SourceConfig(f"{scheme}:", size=size), Mounting())
+    assert promised == Picture(frame.pixels.shape[::-1], "thermal")
+
+
+@pytest.mark.parametrize(
+    ("address", "picture"),
+    [
+        ("0", Picture((1280, 720), None)),
+        ("rtsp://camera/", Picture((1280, 720), None)),
+        ("gst:v4l2src", Picture((640, 480), None)),
+        ("picamera2:0", Picture((640, 720), None)),
+        ("sim:flight", Picture((320, 240), "thermal")),
+    ],
+)
+def test_only_a_camera_that_chooses_its_size_is_expected_to_give_the_calibrations(address, picture):
+    mounting = Mounting(calibration=Lens((1280, 720), np.eye(3), np.zeros(5)))
+    assert expected_picture(SourceConfig(address), mounting) == picture
+    assert expected_picture(SourceConfig(address, size=(96, 64)), mounting).size == (96, 64)
+
+
+def test_every_scheme_has_the_form_of_one_and_names_a_camera():
+    for scheme, name in CAMERAS.items():
+        assert Address.parse(f"{scheme}:").scheme == scheme
+        assert issubclass(resolve_name(name), Camera)
+
+
+def test_only_the_camera_in_use_is_imported():
+    program = "import sys, underfoot; underfoot.open_source('lepton:'); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    cameras = {name.partition(":")[0] for name in CAMERAS.values()}
+    assert loaded & cameras == {"underfoot.sources.cameras.thermal"}

@@ -1,1 +1,1 @@
-"""Image files, read as frames and written as label maps."""
+"""Image files, read as frames and written as label maps, and pictures for people."""

@@ -1,13 +1,16 @@
 """Formats that OpenCV cannot read, or misreads: NumPy arrays, and TIFF with many bands."""
 
 from pathlib import Path
+from typing import Any
 
+import cv2
 import numpy as np
 
 from underfoot.errors import FrameError
-from underfoot.frames import check_size
+from underfoot.frames import MIN_SIDE, check_size
 
 MAX_BYTES = 2 << 30
+MAX_COUNT = 65535
 
 
 def open_stack(path: Path) -> np.ndarray:
@@ -18,12 +21,14 @@ def open_stack(path: Path) -> np.ndarray:
         raise FrameError(
             f"expected an array of numbers, found a truncated file or other data ({error}); save it with numpy.save"
         ) from None
-    stack = array[None] if array.ndim == 2 or (array.ndim == 3 and array.shape[2] < 32) else array
+    # A last axis too short to be a frame's columns holds one frame's bands.
+    is_one_frame = array.ndim == 2 or (array.ndim == 3 and array.shape[2] < MIN_SIDE)
+    stack = array[None] if is_one_frame else array
     if stack.ndim not in (3, 4) or not len(stack):
         raise FrameError(
             f"expected frames x rows x columns, with or without bands, found shape {array.shape}; reshape it"
         )
-    check_size(stack.shape[2], stack.shape[1])
+    check_size(width=stack.shape[2], height=stack.shape[1])
     return stack
 
 
@@ -38,56 +43,85 @@ def read_array(path: Path) -> np.ndarray:
 def read_tiff(path: Path, band: int | None) -> np.ndarray | None:
     """Rows x columns x bands, or None for a plain grey or RGB picture, which OpenCV reads under any compression.
 
-    OpenCV multiplies colours by a fourth band that is tagged as alpha, as NAIP's near infrared is.
+    With no band asked for, the bands are blue, green and red. OpenCV would multiply those by a fourth band that is
+    tagged as alpha, as NAIP's near infrared is.
     """
     import tifffile
 
     try:
         with tifffile.TiffFile(path) as file:
-            series, page = file.series[0], file.pages.first
-            check_size(page.imagewidth, page.imagelength)
-            bands = series.size // (page.imagewidth * page.imagelength)
-            rgb = (
-                page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
-                and bands == page.samplesperpixel
-            )
-            if band is None and (bands == 1 or (rgb and bands == 3)):
-                return None
-            if band is None and not rgb:
-                raise FrameError(f"expected one picture, found {bands} bands or pages; choose one with --band")
-            if series.nbytes > MAX_BYTES:
-                raise FrameError(
-                    f"expected at most {MAX_BYTES >> 30} GB of pixels, found {series.nbytes / 2**30:.1f} GB; "
-                    "save the band alone"
-                )
-            pixels = np.moveaxis(series.asarray(), (series.axes.index("Y"), series.axes.index("X")), (0, 1))
+            pixels = _tiff_bands(file, band)
     except FrameError:
         raise
     except Exception as error:  # each codec has errors of its own
-        remedy = (
-            "run: pip install imagecodecs"
-            if "imagecodecs" in str(error)
-            else "it is truncated or damaged, so copy it again"
-        )
+        if "imagecodecs" in str(error):
+            remedy = "run: pip install imagecodecs"
+        else:
+            remedy = "it is truncated or damaged, so copy it again"
         raise FrameError(f"cannot read the TIFF ({str(error)[:120]}); {remedy}") from None
-    pixels = pixels.reshape(*pixels.shape[:2], -1)
-    return pixels if band else pixels[..., 2::-1]
+    if pixels is None or band:
+        return pixels
+    return _three_bands(pixels, reverse=True)
+
+
+def _tiff_bands(file: Any, band: int | None) -> np.ndarray | None:
+    from tifffile import PHOTOMETRIC
+
+    series = file.series[0]
+    page = file.pages.first
+    check_size(page.imagewidth, page.imagelength)
+    bands = series.size // (page.imagewidth * page.imagelength)  # further pages count as bands too
+    is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and bands == page.samplesperpixel
+    if band is None:
+        if bands == 1 or (is_colour and bands == 3):
+            return None
+        if not is_colour:
+            raise FrameError(f"expected one picture, found {bands} bands or pages; choose one with --band")
+    if series.nbytes > MAX_BYTES:
+        raise FrameError(
+            f"expected at most {MAX_BYTES >> 30} GB of pixels, found {series.nbytes / 2**30:.1f} GB; "
+            "save the band alone"
+        )
+    pixels = np.moveaxis(series.asarray(), (series.axes.index("Y"), series.axes.index("X")), (0, 1))
+    return pixels.reshape(*pixels.shape[:2], -1)
+
+
+def _three_bands(pixels: np.ndarray, *, reverse: bool) -> np.ndarray:
+    """The first three bands, in their order or its reverse."""
+    if pixels.shape[2] == 4 and pixels.dtype in (np.uint8, np.uint16):  # many times faster than NumPy's copy
+        return cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGR if reverse else cv2.COLOR_BGRA2BGR)
+    return pixels[..., 2::-1] if reverse else pixels[..., :3]
 
 
 def as_frame(pixels: np.ndarray, band: int | None) -> np.ndarray:
     """One band (from 1) or all, as uint8 colour, or as one channel of uint8 or uint16."""
-    pixels = pixels.reshape(*pixels.shape[:2], -1)
+    pixels = _chosen_bands(pixels.reshape(*pixels.shape[:2], -1), band)
+    if pixels.dtype == np.uint8:
+        return np.ascontiguousarray(pixels)
+    if not _are_counts(pixels):
+        raise FrameError(
+            f"expected whole counts from 0 to {MAX_COUNT}, found other {pixels.dtype} values; "
+            "save the sensor's raw counts"
+        )
+    if pixels.ndim == 3:  # colour keeps its high byte
+        return np.ascontiguousarray(pixels >> 8, np.uint8)
+    return np.ascontiguousarray(pixels, np.uint16)
+
+
+def _chosen_bands(pixels: np.ndarray, band: int | None) -> np.ndarray:
     bands = pixels.shape[2]
-    if band and band > bands:
-        raise FrameError(f"expected band {band}, found only {bands}; bands count from 1")
-    if not band and bands > 4:
+    if band:
+        if band > bands:
+            raise FrameError(f"expected band {band}, found only {bands}; bands count from 1")
+        return pixels[..., band - 1]
+    if bands > 4:
         raise FrameError(f"expected one picture, found {bands} bands; choose one with --band")
-    pixels = pixels[..., (band or 1) - 1] if band or bands < 3 else pixels[..., :3]
-    if pixels.dtype != np.uint8:
-        if pixels.dtype.kind not in "iu" or (pixels.dtype != np.uint16 and (pixels.min() < 0 or pixels.max() > 65535)):
-            raise FrameError(
-                f"expected whole counts from 0 to 65535, found other {pixels.dtype} values; "
-                "save the sensor's raw counts"
-            )
-        pixels = (pixels >> 8).astype(np.uint8) if pixels.ndim == 3 else pixels.astype(np.uint16, copy=False)
-    return np.ascontiguousarray(pixels)
+    if bands < 3:  # grey, perhaps with alpha
+        return pixels[..., 0]
+    return _three_bands(pixels, reverse=False)
+
+
+def _are_counts(pixels: np.ndarray) -> bool:
+    if pixels.dtype == np.uint16:
+        return True
+    return pixels.dtype.kind in "iu" and pixels.min() >= 0 and pixels.max() <= MAX_COUNT

@@ -25,6 +25,8 @@ TILE = 512
 
 
 class Drive:
+    """One landscape for each seed. Its random numbers are drawn in a fixed order, on which every pixel depends."""
+
     classes = CLASSES
     size = (640, 480)
 
@@ -35,77 +37,114 @@ class Drive:
         self._horizon = int(height * rng.uniform(0.36, 0.48))
         self._phase = rng.uniform(0, 100)
         self._half_width = rng.uniform(1.1, 1.7)
-        soil = np.array([105, 125, 140]) * rng.uniform(0.9, 1.1, 3)
-        self._trail = tinted(1 + 0.07 * fractal(rng, TILE, TILE, 0.5) + 0.06 * fractal(rng, TILE, TILE, 1.5), soil)
-        lushness = fractal(rng, TILE, TILE, 1.6)[..., None] * np.array([0, 2, 9])
-        green = np.array([52, 118, 88]) * rng.uniform(0.9, 1.1, 3) + lushness
-        self._grass = tinted(1 + 0.22 * fractal(rng, TILE, TILE, 0.7), green)
-        self._verge = 0.07 * fractal(rng, 1, TILE, 0.8)[0]
-        self._backdrop, self._backdrop_labels = self._far_scenery(rng)
-        self._sprites = [_tree(rng) for _ in range(5)]
+        self._trail = _trail_texture(rng)
+        self._grass = _grass_texture(rng)
+        self._verge = 0.07 * fractal(rng, 1, TILE, slope=0.8)[0]  # how far the trail's edge wanders
+        self._backdrop, self._backdrop_labels = _far_scenery(rng, self._horizon, width)
+        self._sprites = [_tree_sprite(rng) for _ in range(5)]
         self._trees = rng.random((256, 3))  # how far out, how tall, and which sprite
 
     def render(self, seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """The BGR frame and its label ids."""
         width, height = self.size
         travelled = SPEED * seconds
-        frame, labels = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.uint8)
-        frame[: self._horizon], labels[: self._horizon] = self._backdrop, self._backdrop_labels
+        frame = np.empty((height, width, 3), np.uint8)
+        labels = np.empty((height, width), np.uint8)
+        frame[: self._horizon] = self._backdrop
+        labels[: self._horizon] = self._backdrop_labels
         self._draw_ground(travelled, frame[self._horizon :], labels[self._horizon :])
+        # Trees stand on alternate sides, and the farthest is drawn first.
         nearest = int(2 * travelled / TREE_SPACING) + 3
-        for index in range(nearest + int(2 * SIGHT / TREE_SPACING), nearest, -1):
-            self._draw_tree(index, travelled, frame, labels)
+        farthest = nearest + int(2 * SIGHT / TREE_SPACING)
+        for index in range(farthest, nearest, -1):
+            self._draw_tree(index, travelled=travelled, frame=frame, labels=labels)
         return frame, labels
 
     def _centre(self, along: np.ndarray | float) -> np.ndarray:
+        """How far to the right the trail's middle lies, this far along it."""
         return 2.2 * np.sin(along / 13 + self._phase) + 0.8 * np.sin(along / 5.3 + 2 * self._phase)
 
-    def _far_scenery(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        width, rows = self.size[0], self._horizon
-        haze = np.linspace(0.1, 0.7, rows)[:, None] + 0.3 * fractal(rng, 3 * rows, width, 1.7)[::3]
-        sky = np.array([245, 190, 140]) + np.clip(haze, 0, 1)[..., None] * np.array([8, 60, 108])
-        wood = tinted(1 + 0.3 * fractal(rng, rows, width, 1.0, 24), np.array([50, 74, 56]))
-        wooded = np.arange(rows)[:, None] > rows * (0.74 + 0.045 * fractal(rng, 1, width, 1.0))
-        return np.where(wooded[..., None], wood, sky).astype(np.uint8), np.where(wooded, TREES, SKY).astype(np.uint8)
-
     def _draw_ground(self, travelled: float, frame: np.ndarray, labels: np.ndarray) -> None:
-        width = self.size[0]
-        ahead = self._focal * CAMERA_HEIGHT / (np.arange(len(frame))[:, None] + 3.0)
+        rows, width = labels.shape
+        below_horizon = np.arange(rows)[:, None] + 3.0
+        ahead = self._focal * CAMERA_HEIGHT / below_horizon
         along = travelled + ahead
         bend = (self._centre(along) - self._centre(travelled)).astype(np.float32)
-        aside = (np.arange(width, dtype=np.float32) - width / 2) * (ahead / self._focal).astype(np.float32) - bend
+        metres_per_pixel = (ahead / self._focal).astype(np.float32)
+        aside = (np.arange(width, dtype=np.float32) - width / 2) * metres_per_pixel - bend
         texel_x = aside * TEXELS
-        texel_y = np.repeat((along * TEXELS / 3 % TILE).astype(np.float32), width, 1)  # stretched, as ruts are
+        texel_y = np.repeat((along * TEXELS / 3 % TILE).astype(np.float32), width, axis=1)  # stretched, as ruts are
         on_trail = np.abs(aside) < self._half_width + self._verge[(along * 8).astype(int) % TILE]
-        frame[:] = cv2.remap(self._grass, texel_x, texel_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-        trail = cv2.remap(self._trail, texel_x, texel_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-        cv2.copyTo(trail, on_trail.view(np.uint8), frame)
-        labels[:] = np.where(on_trail, TRAIL, GRASS)
+        frame[:] = _sampled(self._grass, texel_x, texel_y)
+        cv2.copyTo(_sampled(self._trail, texel_x, texel_y), mask=on_trail.view(np.uint8), dst=frame)
+        labels[:] = GRASS
+        labels[on_trail] = TRAIL
 
-    def _draw_tree(self, index: int, travelled: float, frame: np.ndarray, labels: np.ndarray) -> None:
+    def _draw_tree(self, index: int, *, travelled: float, frame: np.ndarray, labels: np.ndarray) -> None:
         width, height = self.size
         out, tall, look = self._trees[index % len(self._trees)]
         along = index * TREE_SPACING / 2
-        aside = (6 + 13 * out) * (1 if index % 2 else -1) + self._centre(along) - self._centre(travelled)
-        per_metre = self._focal / (along - travelled)
+        side = 1 if index % 2 else -1
+        aside = (6 + 13 * out) * side + self._centre(along) - self._centre(travelled)
+        pixels_per_metre = self._focal / (along - travelled)
         sprite = self._sprites[int(look * len(self._sprites))]
-        zoom = (4 + 4 * tall) * per_metre / len(sprite)
-        left = width / 2 + aside * per_metre - zoom * sprite.shape[1] / 2
-        top = self._horizon + CAMERA_HEIGHT * per_metre - zoom * len(sprite)
-        x0, x1 = max(int(left), 0), min(int(left + zoom * sprite.shape[1]), width)
-        y0, y1 = max(int(top), 0), min(int(top + zoom * len(sprite)), height)
-        if x0 < x1 and y0 < y1:
-            placed = cv2.warpAffine(sprite, np.array([[zoom, 0, left - x0], [0, zoom, top - y0]]), (x1 - x0, y1 - y0))
-            solid = placed[..., 3] > 200
-            cv2.copyTo(cv2.cvtColor(placed, cv2.COLOR_BGRA2BGR), solid.view(np.uint8), frame[y0:y1, x0:x1])
-            labels[y0:y1, x0:x1][solid] = TREES
+        sprite_height, sprite_width = sprite.shape[:2]
+        zoom = (4 + 4 * tall) * pixels_per_metre / sprite_height
+        left = width / 2 + aside * pixels_per_metre - zoom * sprite_width / 2
+        top = self._horizon + CAMERA_HEIGHT * pixels_per_metre - zoom * sprite_height
+        columns = slice(max(int(left), 0), min(int(left + zoom * sprite_width), width))
+        rows = slice(max(int(top), 0), min(int(top + zoom * sprite_height), height))
+        if columns.start >= columns.stop or rows.start >= rows.stop:
+            return
+        placement = np.array([[zoom, 0, left - columns.start], [0, zoom, top - rows.start]])
+        placed = cv2.warpAffine(sprite, placement, (columns.stop - columns.start, rows.stop - rows.start))
+        solid = placed[..., 3] > 200
+        cv2.copyTo(cv2.cvtColor(placed, cv2.COLOR_BGRA2BGR), mask=solid.view(np.uint8), dst=frame[rows, columns])
+        labels[rows, columns][solid] = TREES
 
 
-def _tree(rng: np.random.Generator) -> np.ndarray:
+def _sampled(tile: np.ndarray, texel_x: np.ndarray, texel_y: np.ndarray) -> np.ndarray:
+    return cv2.remap(tile, texel_x, texel_y, interpolation=cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+
+def _trail_texture(rng: np.random.Generator) -> np.ndarray:
+    soil = np.array([105, 125, 140]) * rng.uniform(0.9, 1.1, 3)
+    grit = fractal(rng, TILE, TILE, slope=0.5)
+    patches = fractal(rng, TILE, TILE, slope=1.5)
+    return tinted(1 + 0.07 * grit + 0.06 * patches, soil)
+
+
+def _grass_texture(rng: np.random.Generator) -> np.ndarray:
+    lushness = fractal(rng, TILE, TILE, slope=1.6)[..., None] * np.array([0, 2, 9])
+    green = np.array([52, 118, 88]) * rng.uniform(0.9, 1.1, 3) + lushness
+    blades = fractal(rng, TILE, TILE, slope=0.7)
+    return tinted(1 + 0.22 * blades, green)
+
+
+def _far_scenery(rng: np.random.Generator, rows: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sky and a line of woods above the horizon, and their label ids."""
+    clouds = fractal(rng, 3 * rows, width, slope=1.7)[::3]  # flattened, as distance makes them
+    haze = np.linspace(0.1, 0.7, rows)[:, None] + 0.3 * clouds
+    sky = np.array([245, 190, 140]) + np.clip(haze, 0, 1)[..., None] * np.array([8, 60, 108])
+    leaves = fractal(rng, rows, width, slope=1.0, longest=24)
+    wood = tinted(1 + 0.3 * leaves, np.array([50, 74, 56]))
+    skyline = rows * (0.74 + 0.045 * fractal(rng, 1, width, slope=1.0))
+    wooded = np.arange(rows)[:, None] > skyline
+    picture = np.where(wooded[..., None], wood, sky).astype(np.uint8)
+    return picture, np.where(wooded, TREES, SKY).astype(np.uint8)
+
+
+def _tree_sprite(rng: np.random.Generator) -> np.ndarray:
     """A BGRA picture of one tree."""
-    y, x = np.mgrid[-1:1:192j, -1:1:144j]
-    crown = np.hypot(x, (y + 0.08) / 0.92) + 0.07 * fractal(rng, 192, 144, 1.2, 30) < 0.85
+    height = 192
+    width = 144
+    y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
+    raggedness = fractal(rng, height, width, slope=1.2, longest=30)
+    crown = np.hypot(x, (y + 0.08) / 0.92) + 0.07 * raggedness < 0.85
     trunk = (np.abs(x) < 0.05) & (y > 0)
-    shade = 0.95 - 0.3 * y + 0.33 * fractal(rng, 192, 144, 1.1, 20)
-    colours = np.where((trunk & ~crown)[..., None], [38, 46, 56], np.array([40, 78, 52]) * rng.uniform(0.8, 1.2, 3))
-    return np.dstack([tinted(shade, colours), (crown | trunk).astype(np.uint8) * 255])
+    shade = 0.95 - 0.3 * y + 0.33 * fractal(rng, height, width, slope=1.1, longest=20)
+    foliage = np.array([40, 78, 52]) * rng.uniform(0.8, 1.2, 3)
+    bark = np.array([38, 46, 56])
+    colours = np.where((trunk & ~crown)[..., None], bark, foliage)
+    alpha = np.where(crown | trunk, 255, 0).astype(np.uint8)
+    return np.dstack([tinted(shade, colours), alpha])

@@ -19,49 +19,72 @@ WORLD = 640  # pixels, after which the land repeats
 SPEED = 45  # pixels a second
 COUNTS_PER_KELVIN = 100
 NOISE_COUNTS = 6
+ZERO_CELSIUS = 273.15
+STREET_CELSIUS = 26.5
+STREET_WIDTH = 14
+STREET_SPACING = 160
 
 
 class Flight:
+    """One land for each seed. Its random numbers are drawn in a fixed order, on which every pixel depends."""
+
     classes = CLASSES
     size = (320, 240)
 
     def __init__(self, seed: int = 0, width: int = size[0], height: int = size[1]) -> None:
-        self._rng = rng = np.random.default_rng(seed)
         self.size = width, height
-        self._heading = rng.uniform(0, 360)
-        relief = fractal(rng, WORLD, WORLD, 3.2, 330)
-        crags = fractal(rng, WORLD, WORLD, 1.9, 70)
-        self._labels = np.select([relief < -0.85, relief > 0.6], [WATER, MOUNTAIN], ROAD).astype(np.uint8)
-        celsius = 23 + 0.5 * fractal(rng, WORLD, WORLD, 1.7)
-        for offset in range(int(rng.integers(20, 60)), WORLD, 160):
-            celsius[offset : offset + 14] = celsius[:, offset : offset + 14] = 26.5
-        sunlit = np.roll(crags, 2, 0) - crags
-        celsius = np.where(self._labels == MOUNTAIN, 18.5 + 0.8 * crags + 1.4 * sunlit / sunlit.std(), celsius)
-        self._celsius = np.where(self._labels == WATER, 12 + 0.4 * relief, celsius).astype(np.float32)
+        self._rng = np.random.default_rng(seed)
+        self._heading = self._rng.uniform(0, 360)
+        self._celsius, self._labels = _bare_land(self._rng)
         for _ in range(260):
-            self._build(*rng.integers(0, WORLD - 60, 2), *rng.integers(26, 60, 2))
-        self._celsius = cv2.GaussianBlur(self._celsius + rng.uniform(-4, 4), (3, 3), 0.7)
+            self._try_building()
+        weather = self._rng.uniform(-4, 4)
+        self._celsius = cv2.GaussianBlur(self._celsius + weather, ksize=(3, 3), sigmaX=0.7)
 
     def render(self, seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """The uint16 frame, in hundredths of a kelvin, and its label ids."""
         width, height = self.size
-        matrix = cv2.getRotationMatrix2D((width / 2, height / 2), self._heading + 12 * np.sin(seconds / 5), 1)
-        matrix[:, 2] += (
-            -SPEED * seconds * np.array([np.sin(np.radians(self._heading)), np.cos(np.radians(self._heading))]) % WORLD
-        )
-        celsius, labels = (
-            cv2.warpAffine(plane, matrix, self.size, flags=how | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_WRAP)
-            for plane, how in ((self._celsius, cv2.INTER_LINEAR), (self._labels, cv2.INTER_NEAREST))
-        )
-        counts = (celsius + 273.15) * COUNTS_PER_KELVIN + NOISE_COUNTS * self._rng.standard_normal(
-            celsius.shape, np.float32
-        )
-        counts[height // 3, width // 5], counts[height // 2, width // 2] = 65535, 0  # a hot pixel and a dead one
+        yaw = self._heading + 12 * np.sin(seconds / 5)
+        to_land = cv2.getRotationMatrix2D((width / 2, height / 2), angle=yaw, scale=1)
+        course = np.radians(self._heading)
+        flown = -SPEED * seconds * np.array([np.sin(course), np.cos(course)])
+        to_land[:, 2] += flown % WORLD
+        celsius = self._seen(self._celsius, to_land, cv2.INTER_LINEAR)
+        labels = self._seen(self._labels, to_land, cv2.INTER_NEAREST)
+        noise = NOISE_COUNTS * self._rng.standard_normal(celsius.shape, np.float32)
+        counts = (celsius + ZERO_CELSIUS) * COUNTS_PER_KELVIN + noise
+        counts[height // 3, width // 5] = 65535  # a hot pixel
+        counts[height // 2, width // 2] = 0  # a dead one
         return counts.astype(np.uint16), labels
 
-    def _build(self, x: int, y: int, width: int, depth: int) -> None:
+    def _seen(self, plane: np.ndarray, to_land: np.ndarray, interpolation: int) -> np.ndarray:
+        flags = interpolation | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(plane, to_land, self.size, flags=flags, borderMode=cv2.BORDER_WRAP)
+
+    def _try_building(self) -> None:
+        """Put a building on a random plot, if that is open ground with no street on it."""
+        x, y = self._rng.integers(0, WORLD - 60, 2)
+        width, depth = self._rng.integers(26, 60, 2)
         plot = np.s_[y : y + depth, x : x + width]
-        if (self._labels[plot] == ROAD).all() and self._celsius[plot].max() < 26.4:
-            self._celsius[plot] = self._rng.uniform(28.5, 32) + 0.8 * np.sign(np.sin(np.arange(width) / 1.5))
+        if (self._labels[plot] == ROAD).all() and self._celsius[plot].max() < STREET_CELSIUS - 0.1:
+            ribs = 0.8 * np.sign(np.sin(np.arange(width) / 1.5))
+            self._celsius[plot] = self._rng.uniform(28.5, 32) + ribs
             self._celsius[y : y + depth // 2, x : x + width] -= 1.5  # the roof's shaded side
             self._labels[plot] = BUILDING
+
+
+def _bare_land(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The temperatures and label ids of lakes, mountains, and open ground with a grid of streets."""
+    relief = fractal(rng, WORLD, WORLD, slope=3.2, longest=330)
+    crags = fractal(rng, WORLD, WORLD, slope=1.9, longest=70)
+    labels = np.select([relief < -0.85, relief > 0.6], [WATER, MOUNTAIN], default=ROAD).astype(np.uint8)
+    celsius = 23 + 0.5 * fractal(rng, WORLD, WORLD, slope=1.7)
+    first_street = int(rng.integers(20, 60))
+    for offset in range(first_street, WORLD, STREET_SPACING):
+        street = slice(offset, offset + STREET_WIDTH)
+        celsius[street, :] = STREET_CELSIUS
+        celsius[:, street] = STREET_CELSIUS
+    sunlit = np.roll(crags, 2, axis=0) - crags
+    celsius = np.where(labels == MOUNTAIN, 18.5 + 0.8 * crags + 1.4 * sunlit / sunlit.std(), celsius)
+    celsius = np.where(labels == WATER, 12 + 0.4 * relief, celsius)
+    return celsius.astype(np.float32), labels

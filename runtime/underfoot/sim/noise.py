@@ -7,9 +7,11 @@ import numpy as np
 def fractal(rng: np.random.Generator, height: int, width: int, slope: float, longest: float = 1e9) -> np.ndarray:
     """Tileable noise of deviation one. A steeper slope is smoother; no wave is much over `longest` pixels."""
     frequency = np.hypot(np.fft.fftfreq(height)[:, None], np.fft.rfftfreq(width))
-    amplitude = np.maximum(frequency, 1 / min(longest, max(height, width))) ** -slope
+    lowest = 1 / min(longest, max(height, width))
+    amplitude = np.maximum(frequency, lowest) ** -slope
     amplitude[0, 0] = 0
-    noise = np.fft.irfft2(amplitude * np.exp(2j * np.pi * rng.random(amplitude.shape)), (height, width))
+    phase = np.exp(2j * np.pi * rng.random(amplitude.shape))
+    noise = np.fft.irfft2(amplitude * phase, (height, width))
     return (noise / noise.std()).astype(np.float32)
 
 

@@ -15,7 +15,7 @@ from .files import check_space
 
 @contextmanager
 def claimed(path: Path) -> Iterator[None]:
-    """Keeps every other command off this path for the block. The system ends the claim if the process dies."""
+    """Keep every other command off this path for the block. The system ends the claim if the process dies."""
     from filelock import FileLock, Timeout
 
     path = path.resolve()
@@ -38,12 +38,13 @@ def claimed(path: Path) -> Iterator[None]:
 
 
 def _lock_of(path: Path) -> Path:
-    return path.with_name(f".underfoot-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}.lock")
+    digest = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]  # the name itself may leave no room
+    return path.with_name(f".underfoot-{digest}.lock")
 
 
 @contextmanager
 def claimed_file(path: Path, overwrite: bool) -> Iterator[None]:
-    """For work that ends in writing this file. It refuses before the work starts, rather than after it."""
+    """A claim for work that ends in writing this file. It refuses before the work starts, rather than after it."""
     if path.is_dir():
         raise UnderfootError(f"{path}: expected a file to write, found a folder; add a file name")
     with claimed(path):
@@ -55,8 +56,9 @@ def claimed_file(path: Path, overwrite: bool) -> Iterator[None]:
 
 @contextmanager
 def claimed_folder(folder: Path) -> Iterator[None]:
-    """For work that fills a new or empty folder. If it writes nothing, no new folder is left."""
-    existed, inside = folder.exists(), folder / "contents"
+    """A claim for work that fills a new or empty folder. If it writes nothing, no new folder is left."""
+    existed = folder.exists()
+    inside = folder / "contents"  # a name to claim, so that the lock lies within the folder
     taken = UnderfootError(f"{folder} exists already, and may hold your work; choose a new folder")
     if existed and not folder.is_dir():
         raise taken
@@ -72,22 +74,28 @@ def claimed_folder(folder: Path) -> Iterator[None]:
 
 
 def _stamped_names(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
-    name = "_".join(filter(None, (stem, time.strftime("%Y-%m-%d_%H-%M-%S"))))
-    return (folder / (f"{name}_{number}{suffix}" if number else f"{name}{suffix}") for number in count())
+    now = time.strftime("%Y-%m-%d_%H-%M-%S")
+    name = f"{stem}_{now}" if stem else now
+    yield folder / f"{name}{suffix}"
+    for number in count(1):
+        yield folder / f"{name}_{number}{suffix}"
 
 
 def stamped(folder: Path, stem: str = "", suffix: str = "") -> Path:
-    """A name that is free now. A board with no clock battery starts each boot at much the same time."""
+    """A dated name that is free now. A board with no clock battery starts each boot at much the same time."""
     return next(path for path in _stamped_names(folder, stem, suffix) if not path.exists())
 
 
 @contextmanager
 def new_stamped(folder: Path, stem: str = "", suffix: str = "") -> Iterator[Path]:
-    """Makes an empty file, or with no suffix a folder, that nobody else can get. It goes again if it stays empty."""
+    """A new empty file, or with no suffix a folder, that nobody else can get. It goes again if it stays empty."""
     folder.mkdir(parents=True, exist_ok=True)
     for path in _stamped_names(folder, stem, suffix):
         with suppress(FileExistsError):
-            (path.touch if suffix else path.mkdir)(exist_ok=False)
+            if suffix:
+                path.touch(exist_ok=False)
+            else:
+                path.mkdir()
             break
     try:
         yield path

@@ -31,8 +31,10 @@ def check_space(folder: Path) -> None:
             f"{folder}: the disk is full ({free >> 20} MB of {total >> 20} MB free); make room, or write elsewhere"
         )
     # Small files can use up a disk's inodes long before its bytes. Some file systems, and Windows, have no such count.
-    disk = os.statvfs(folder) if hasattr(os, "statvfs") else None
-    if disk and disk.f_favail < min(RESERVE_FILES, disk.f_files // 20):
+    if not hasattr(os, "statvfs"):
+        return
+    disk = os.statvfs(folder)
+    if disk.f_favail < min(RESERVE_FILES, disk.f_files // 20):
         raise UnderfootError(
             f"{folder}: the disk is full (room for {disk.f_favail} more files); remove some, or write elsewhere"
         )
@@ -55,6 +57,7 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 
 def cannot_write(path: Path, error: OSError) -> UnderfootError:
+    """The error to show for a write that failed."""
     return UnderfootError(
         f"{path}: cannot write it ({error.strerror or error}); make room on the disk, or write elsewhere"
     )

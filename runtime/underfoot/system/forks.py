@@ -1,4 +1,4 @@
-"""A forked process inherits no threads, so whatever has threads or locks must start afresh there."""
+"""Starting afresh in a forked process, which inherits its parent's locks but none of its threads."""
 
 import ctypes
 import os
@@ -14,11 +14,12 @@ _renewables: WeakSet[Renewable] = WeakSet()
 
 
 def renew_after_fork(owner: Renewable) -> None:
+    """Have its `after_fork` called in every forked child, for as long as it lives."""
     _renewables.add(owner)
 
 
 def abandon(owner_of_threads: object) -> None:
-    """Never free it, since that would wait for threads which exist only in the parent."""
+    """Keep an object for ever, since freeing it would wait for threads which exist only in the parent."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner_of_threads))
 
 

@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-_SURROGATE = "[\ud800-\udfff]"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def is_text(name: str) -> bool:
-    """False for a name with bytes that are not UTF-8, which Python holds as lone surrogates."""
-    return re.search(_SURROGATE, name) is None
+    """Whether a name is all UTF-8. Python holds other bytes as lone surrogates."""
+    return _SURROGATE.search(name) is None
 
 
 def printable(name: str) -> str:
-    """For formats and libraries that take only UTF-8. Other bytes are written as in a URL, so names stay apart."""
-    return re.sub(_SURROGATE, lambda found: f"%{ord(found[0]) & 0xFF:02X}", name)
+    """A name for whatever takes only UTF-8. Other bytes are written as in a URL, so that names stay apart."""
+    return _SURROGATE.sub(lambda found: f"%{ord(found[0]) & 0xFF:02X}", name)
 
 
 def texts_within(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Lets onnxruntime load on an ARM board that has cores offline, as a Jetson has in most power modes.
+"""Loading onnxruntime on an ARM board that has cores offline, as a Jetson has in most power modes.
 
 onnxruntime 1.23, the last for JetPack 6's Python, trusts Linux's list of present cores, and aborts the process on
 import if some are offline. So it is loaded from a copy in memory that reads the list of online cores instead.
@@ -26,12 +26,14 @@ ONLINE = Path("/sys/devices/system/cpu/online")
 
 
 def guard_onnxruntime() -> None:
-    """Call before anything imports onnxruntime. It costs nothing until then."""
+    """Watch for the import of onnxruntime, which must not have happened yet. It costs nothing until then."""
     if sys.platform == "linux" and platform.machine() == "aarch64":
         sys.meta_path.insert(0, _Finder())
 
 
 class _Finder:
+    """An import hook that offers the adapted copy, only while some cores are offline."""
+
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name != EXTENSION or not ONLINE.exists():
             return None
@@ -40,7 +42,7 @@ class _Finder:
         if online == PRESENT.read_text().strip() or not installed or not installed.origin:
             return None
         try:
-            copy = _copy_that_counts(online, Path(installed.origin))
+            copy = _adapted_copy(online, Path(installed.origin))
         except OSError as error:
             raise UnderfootError(
                 f"only cores {online} are online, and onnxruntime cannot be adapted to that ({error}); "
@@ -49,9 +51,11 @@ class _Finder:
         return spec_from_file_location(name, copy)
 
 
-def _copy_that_counts(online: str, library: Path) -> Path:
+def _adapted_copy(online: str, library: Path) -> Path:
+    """A copy of the library that takes only these cores to be present."""
     # onnxruntime also takes a core's number to be less than their count, so the list must end at its first gap.
-    cores = _in_memory(online.partition(",")[0].encode() + b"\n")
+    first_range, _, _ = online.partition(",")
+    cores = _in_memory(f"{first_range}\n".encode())
     old_name = os.fsencode(PRESENT) + b"\0"
     # The rest of the old name stays behind the new one, since the linker also uses it for the word "present".
     new_name = os.fsencode(cores) + b"\0"
