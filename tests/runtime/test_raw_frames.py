@@ -34,6 +34,13 @@ def test_a_band_tagged_as_alpha_is_read_unchanged(tmp_path, rng, dtype, how):
         read_frame(tmp_path / "a.tif", 5)
 
 
+@pytest.mark.parametrize(("dtype", "shift"), [(np.uint8, 0), (np.uint16, 8)])
+def test_colours_stored_plane_by_plane_are_read_right(tmp_path, rng, dtype, shift):
+    planes = rng.integers(0, np.iinfo(dtype).max, (3, 40, 50), dtype)
+    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
+    np.testing.assert_array_equal(read_frame(tmp_path / "a.tif"), np.dstack(planes[::-1]) >> shift)
+
+
 def test_files_that_cannot_be_one_frame_say_why(tmp_path):
     tifffile.imwrite(tmp_path / "bands.tif", np.zeros((6, 40, 50), np.uint16), photometric="minisblack")
     tifffile.imwrite(tmp_path / "degrees.tif", np.zeros((40, 50), np.float32))

@@ -65,15 +65,17 @@ def read_tiff(path: Path, band: int | None) -> np.ndarray | None:
 
 
 def _tiff_bands(file: Any, band: int | None) -> np.ndarray | None:
-    from tifffile import PHOTOMETRIC
+    from tifffile import PHOTOMETRIC, PLANARCONFIG
 
     series = file.series[0]
     page = file.pages.first
     check_size(page.imagewidth, page.imagelength)
     bands = series.size // (page.imagewidth * page.imagelength)  # further pages count as bands too
     is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and bands == page.samplesperpixel
+    # OpenCV makes garbage of colours that have more than 8 bits and are stored plane by plane.
+    is_deep_planar = page.planarconfig == PLANARCONFIG.SEPARATE and page.bitspersample != 8
     if band is None:
-        if bands == 1 or (is_colour and bands == 3):
+        if bands == 1 or (is_colour and bands == 3 and not is_deep_planar):
             return None
         if not is_colour:
             raise FrameError(f"expected one picture, found {bands} bands or pages; choose one with --band")
