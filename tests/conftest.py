@@ -12,12 +12,27 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from clock import ControlledClock
 from underfoot.sim import Drive, Flight
 from underfoot_export.data.simulate import write_simulated
 from underfoot_tools.cli import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def clock():
+    controlled = ControlledClock()
+    yield controlled
+    controlled.end()
+
+
+@pytest.fixture
+def on_threads(tmp_path):
+    """Flags that keep a command's outputs in this process, where a test can fake their disk."""
+    (tmp_path / "threads.toml").write_text("[output]\nown_process = false\n")
+    return "--config", tmp_path / "threads.toml"
 
 
 @pytest.fixture

@@ -46,8 +46,22 @@ _MODULES = {
     "open_source": "sources.opening",
 }
 __all__ = [
-    "AerialConfig", "Config", "CostGrid", "Frame", "GroundConfig", "Labeler", "Loop", "Mounting", "Report", "Result",
-    "Sink", "Source", "Status", "UnderfootError", "load_config", "open_source",
+    "AerialConfig",
+    "Config",
+    "CostGrid",
+    "Frame",
+    "GroundConfig",
+    "Labeler",
+    "Loop",
+    "Mounting",
+    "Report",
+    "Result",
+    "Sink",
+    "Source",
+    "Status",
+    "UnderfootError",
+    "load_config",
+    "open_source",
 ]
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from pymavlink.dialects.v20 import common as mavlink
 
-from fakes import eventually, free_port, write_calibration
+from fakes import eventually, free_port, observed, write_calibration
 from underfoot import Loop, Result
-from underfoot.camera.lens import read_lens
+from underfoot.camera.calibration import read_lens
 from underfoot.classes import TerrainClass
 from underfoot.config.sections import AerialConfig
 from underfoot.products.aerial import Aerial
@@ -36,7 +36,9 @@ def land(rng):
 
 def survey(aerial, land, left=0, pose=Pose(), usable=True):  # noqa: B008
     labels, picture = (np.ascontiguousarray(plane[:256, left : left + 320]) for plane in land)
-    return aerial(Result(labels, labels, np.eye(4, dtype="f4")[labels[2::4, 2::4]]), picture[..., None], usable, pose)
+    return aerial(
+        observed(Result(labels, labels, np.eye(4, dtype="f4")[labels[2::4, 2::4]]), picture[..., None], usable, pose)
+    )
 
 
 def test_sites_are_the_largest_clear_circles_in_metres(land, tmp_path):

@@ -1,7 +1,6 @@
 """A frozen camera is stale, and a parked vehicle is not."""
 
 import shutil
-import time
 
 import cv2
 import numpy as np
@@ -22,14 +21,19 @@ class Playing(Source):
 
     def frames(self):
         while True:
-            time.sleep(1 / self.fps)
+            self.clock.sleep(1 / self.fps)
             self.given += 1
             header = self._stamp and (self._stamp(self.given), "camera")
-            yield Frame(self._picture(self.given - 1), self.given, time.monotonic(), header=header)
+            yield Frame(self._picture(self.given - 1), self.given, self.clock.now(), header=header)
+
+
+@pytest.fixture(autouse=True)
+def on_a_controlled_clock(clock):
+    Playing.clock = clock
 
 
 def labelled(source, results):
-    """How many of these results were of a frame. A test machine that stalls makes it no larger."""
+    """How many of these results were of a frame."""
     return sum(report.pixels is not None for report in Loop(source, frames=results, max_age_ms=1e4))
 
 

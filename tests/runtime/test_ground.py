@@ -1,6 +1,5 @@
 """The cost grid, against scenes ray-traced with OpenCV's own lens models and SciPy's rotations."""
 
-import time
 from functools import cache
 
 import cv2
@@ -9,12 +8,13 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from fakes import write_calibration
+from fakes import observed, write_calibration
 from underfoot import Loop, Mounting, UnderfootError
-from underfoot.camera.lens import read_lens
+from underfoot.camera.calibration import read_lens
 from underfoot.classes import TerrainClass
 from underfoot.config.sections import GroundConfig
 from underfoot.products.ground import Ground
+from underfoot.products.points import GroundPoints
 from underfoot.sources.memory import Frames
 from underfoot.vehicle.state import Pose, Vehicle
 
@@ -66,13 +66,22 @@ def true_cells(label):
     return (world(x, y) == label).reshape(50, 10, 50, 10).any((1, 3))
 
 
+class Rigged:
+    def __init__(self, settings, mounting):
+        self._ground = Ground(settings, mounting, CLASSES)
+        self.points = GroundPoints(settings, mounting)
+
+    def __call__(self, labels, usable, pose):
+        return self._ground(observed(labels, usable=usable, pose=pose))
+
+
 @pytest.fixture
 def ground(tmp_path):
     def make(lens="plain", rotation=0, crop=None, mask=None, **settings):
         focal, distortion, model = LENSES[lens]
         path = write_calibration(tmp_path / "c.yaml", (640, 480), focal, distortion, model)
         settings = {"height_m": HEIGHT, "pitch_deg": PITCH, "tilt_tolerance_deg": 0, "live_tolerance_deg": 0} | settings
-        return Ground(GroundConfig(**settings), Mounting(rotation, crop, mask, calibration=path), CLASSES)
+        return Rigged(GroundConfig(**settings), Mounting(rotation, crop, mask, calibration=path))
 
     return make
 
@@ -86,9 +95,10 @@ def assert_right_to_one_cell(grid):
 
 @pytest.mark.parametrize("lens", LENSES)
 def test_the_grid_is_right_to_one_cell_and_the_points_lie_under_their_pixels(ground, lens):
-    grid = ground(lens, roll_deg=3)(seen(lens, roll=3), True, Pose())
+    made = ground(lens, roll_deg=3)
+    grid = made(seen(lens, roll=3), True, Pose())
     assert_right_to_one_cell(grid)
-    points, wanted = grid.points(480, 640), traced(lens, roll=3)
+    points, wanted = made.points(grid, (480, 640)), traced(lens, roll=3)
     near = np.hypot(*wanted.transpose(2, 0, 1)) < 9.8
     assert np.abs(points[near] - np.c_[wanted[near], np.zeros(near.sum())]).max() < 0.05
     assert np.isnan(points[~(np.hypot(*wanted.transpose(2, 0, 1)) < 10.2)]).all()
@@ -97,8 +107,9 @@ def test_the_grid_is_right_to_one_cell_and_the_points_lie_under_their_pixels(gro
 @pytest.mark.parametrize("rotation", [90, 180, 270])
 def test_a_turned_and_cropped_camera_gives_the_same_ground(ground, rotation):
     upright = np.ascontiguousarray(np.rot90(seen(roll=rotation)[10:470, 20:600], -rotation // 90))
-    assert_right_to_one_cell(grid := ground(rotation=rotation, crop=(20, 10, 580, 460))(upright, True, Pose()))
-    points = grid.points(*upright.shape)
+    made = ground(rotation=rotation, crop=(20, 10, 580, 460))
+    assert_right_to_one_cell(grid := made(upright, True, Pose()))
+    points = made.points(grid, upright.shape)
     known = ~np.isnan(points[..., 0])
     assert (world(*points[known].T[:2]) == upright[known]).mean() > 0.995
 
@@ -106,10 +117,10 @@ def test_a_turned_and_cropped_camera_gives_the_same_ground(ground, rotation):
 def test_the_vehicles_own_tilt_is_followed(ground):
     assert_right_to_one_cell(ground(tilt_tolerance_deg=2)(seen(vehicle=(-4, 6)), True, Pose((-4, 6))))
     vehicle = Vehicle()
-    vehicle.tell_tilt(1, 2)
-    vehicle.tell_tilt(float("nan"), 2)
-    now = time.monotonic()
-    assert (vehicle.pose(now).tilt, vehicle.pose(now + 1).tilt) == ((1, 2), None)
+    vehicle.tell_tilt(1, 2, at=5.0)
+    vehicle.tell_tilt(float("nan"), 2, at=5.02)
+    vehicle.tell_tilt(3, 4, at=5.08)
+    assert [vehicle.pose(captured).tilt for captured in (5.02, 5.05, 6)] == [(1, 2), (3, 4), None]
 
 
 @pytest.mark.parametrize("lens", LENSES)
@@ -144,7 +155,7 @@ def test_costs_speeds_and_the_way_ahead(ground, tmp_path):
         assert (
             (doubtful.costs == -1).all() and not doubtful.speeds.any() and doubtful.free_m == doubtful.speed_limit == 0
         )
-    assert np.isnan(made(labels, False, Pose()).points(48, 64)).all()
+    assert np.isnan(made.points(made(labels, False, Pose()), (48, 64))).all()
     labels[400:] = 255
     cv2.imwrite(str(bonnet := tmp_path / "bonnet.png"), (labels == 255) * np.uint8(255))
     assert ground(mask=bonnet, tilt_tolerance_deg=2, vehicle_width_m=0.4)(labels, True, Pose()).free_m > 4

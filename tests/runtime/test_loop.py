@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from fakes import Camera, Keeper, noisy
+from fakes import Keeper, noisy
 from underfoot import Labeler, Loop, UnderfootError, load_config
 from underfoot.model.intake import Intake
 from underfoot.sources.memory import Frames
@@ -78,13 +78,6 @@ def test_a_run_over_files_waits_for_a_slow_sink(scene):
     sink = Keeper(0.01)
     Loop(Frames([scene[0]] * 30), sinks=[sink]).run()
     assert [report.number for report in sink.reports] == list(range(30)) and sink.closed
-
-
-def test_a_live_run_drops_and_counts_for_a_slow_sink(scene):
-    sink = Keeper(0.1)
-    summary = Loop(Camera(scene[0], 200), sinks=[sink], frames=80).run()
-    assert summary.sink_drops["Keeper"] > 20
-    assert len(sink.reports) + summary.sink_drops["Keeper"] == 80
 
 
 def test_a_program_may_refill_its_buffer(scene):

@@ -17,7 +17,6 @@ from rosbags.typesys import Stores, get_typestore
 
 from fakes import Camera, eventually, noisy, write_calibration
 from underfoot import Loop, UnderfootError, load_config, open_source
-from underfoot import build as assembly
 from underfoot.loop.budget import Governor
 from underfoot.outputs import black_box, recorder
 from underfoot.sources import Frame
@@ -26,14 +25,10 @@ from underfoot.sources.memory import Frames
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
 
 
-@pytest.fixture
-def loop_of(monkeypatch):
-    def make(source, settings, frames=None, state=None):
-        with monkeypatch.context() as patch:
-            patch.setattr(assembly, "source_of", lambda config: source)
-            return assembly.whole_loop(load_config(None, settings), frames, state)
-
-    return make
+def loop_of(source, settings, frames=None, state=None):
+    """Its outputs run on threads, where a test can reach into them."""
+    config = load_config(None, settings | {"output.own_process": False})
+    return Loop(source, config=config, frames=frames, service_folder=state)
 
 
 def drive(scene, rng, count):
@@ -50,24 +45,28 @@ def statuses(path):
     return [message.status[0].message for output, message in messages(path) if output == "status"]
 
 
-def test_a_live_run_replays_to_the_same_labels(loop_of, scene, tmp_path, monkeypatch):
+def test_a_live_run_replays_to_the_same_labels(scene, clock, tmp_path, monkeypatch):
     """Through quality steps, a silence, a stale frame, a turn, a mask, and frames that the recorder missed."""
 
     class Troubled(Camera):
         def frames(self):
             for frame in super().frames():
-                time.sleep(0.15 * (frame.number == 20))
-                yield Frame(
-                    np.roll(frame.pixels, frame.number, 1), frame.number, time.monotonic() - 9 * (frame.number == 9)
-                )
+                clock.sleep(0.15 * (frame.number == 20))
+                yield Frame(np.roll(frame.pixels, frame.number, 1), frame.number, clock.now() - 9 * (frame.number == 9))
 
     def wander(governor, spent_ms):
         governor.level = (governor.level + 1) % len(governor.steps)
 
     Image.fromarray(np.tri(240, 320, -200, bool)).save(tmp_path / "body.png")
     monkeypatch.setattr(Governor, "observe", wander)
-    write = recorder.Recorder.write
-    monkeypatch.setattr(recorder.Recorder, "write", lambda sink, report: report.number % 7 == 5 or write(sink, report))
+    offered, write = [], recorder.Recorder.write
+
+    def missing_some(sink, report):
+        if report.number % 7 != 5:
+            write(sink, report)
+        offered.append(report)
+
+    monkeypatch.setattr(recorder.Recorder, "write", missing_some)
     settings = {
         "record.file": str(tmp_path / "r.mcap"),
         "record.raw": True,
@@ -76,9 +75,11 @@ def test_a_live_run_replays_to_the_same_labels(loop_of, scene, tmp_path, monkeyp
     }
     settings |= {"mounting.rotation": 180, "mounting.mask": str(tmp_path / "body.png"), "model.priors": {"grass": 0.5}}
     loop = loop_of(
-        Troubled(scene[0][::-1, ::-1]), settings | {"model.name": "offroad", "model.fallbacks": ["offroad-mono"]}, 45
+        Troubled(scene[0][::-1, ::-1], clock=clock),
+        settings | {"model.name": "offroad", "model.fallbacks": ["offroad-mono"]},
+        45,
     )
-    live = {report.name: report for report in loop}
+    live = {report.name: report for report in loop if eventually(lambda: len(offered) == loop.summary.frames)}
     (tmp_path / "body.png").unlink()
     replayed = list(Loop(tmp_path / "r.mcap"))
     assert 25 < len(replayed) < len(live) and {report.quality for report in replayed} == {0, 1, 2}
@@ -87,11 +88,12 @@ def test_a_live_run_replays_to_the_same_labels(loop_of, scene, tmp_path, monkeyp
         then = live[report.name]
         assert (report.step, report.model, report.unreadable) == (then.step, then.model, False)
         np.testing.assert_array_equal([report.labels, report.confidence], [then.labels, then.confidence])
+        assert report.silent == then.silent
     unsmoothed = Loop(tmp_path / "r.mcap", smooth=False)
     assert any((report.labels != live[report.name].labels).any() for report in unsmoothed)
 
 
-def test_other_readers_open_it_and_it_holds_no_secret(underfoot, loop_of, scene, rng, tmp_path):
+def test_other_readers_open_it_and_it_holds_no_secret(underfoot, scene, rng, tmp_path):
     settings = {"output.folder": str(path := tmp_path / "r.mcap"), "source.address": "rtsp://me:hunter22@cam"}
     settings |= {
         "mounting.calibration": str(write_calibration(tmp_path / "c.yaml")),
@@ -112,7 +114,7 @@ def test_other_readers_open_it_and_it_holds_no_secret(underfoot, loop_of, scene,
     assert "exists already" in underfoot.fails("run", "sim:", "--out", path)
 
 
-def test_a_quota_keeps_the_newest_parts(loop_of, scene, rng, tmp_path):
+def test_a_quota_keeps_the_newest_parts(scene, rng, tmp_path):
     (tmp_path / "r.other.mcap").write_bytes(b"someone else's")
     loop_of(
         drive(scene, rng, 30), {"record.file": str(tmp_path / "r.mcap"), "record.raw": True, "record.quota_mb": 10}
@@ -136,7 +138,7 @@ def test_after_a_kill_it_opens_and_lacks_under_a_second(tmp_path):
     assert Loop(path).run().frames > 5
 
 
-def test_after_a_full_disk_it_opens(loop_of, scene, rng, tmp_path, monkeypatch):
+def test_after_a_full_disk_it_opens(scene, rng, tmp_path, monkeypatch):
     pwrite = os.pwrite
     monkeypatch.setattr(
         os, "pwrite", lambda descriptor, data, at: pwrite(descriptor, data[: max(0, 5_000_000 - at)], at)
@@ -147,7 +149,7 @@ def test_after_a_full_disk_it_opens(loop_of, scene, rng, tmp_path, monkeypatch):
     assert len(statuses(tmp_path / "r.mcap")) == 4
 
 
-def test_the_black_box_saves_its_last_seconds_on_a_fault_and_on_request(loop_of, scene, tmp_path, monkeypatch, caplog):
+def test_the_black_box_saves_its_last_seconds_on_a_fault_and_on_request(scene, tmp_path, monkeypatch, caplog):
     class Covered(Camera):
         def frames(self):
             for frame in super().frames():
@@ -159,13 +161,13 @@ def test_the_black_box_saves_its_last_seconds_on_a_fault_and_on_request(loop_of,
     loop = loop_of(Covered(scene[0]), settings, state=tmp_path)
     for report in loop:
         if report.number > 75:
-            loop.sinks[0].request()
+            loop.request_save()
             loop.stop()
     eventually(lambda: caplog.text.count("Saved the last") == 2)
     fault, asked = sorted(tmp_path.glob("faults/*"))
     assert {"ok", "blind"} <= set(statuses(fault)) and len(statuses(fault)) <= 36 and "blind" in statuses(asked)
     source = open_source(fault)
-    assert source.recorded.models["offroad"] == loop.labeler.model.sha256
+    assert source.run.models["offroad"] == loop.labeler.model.sha256
     assert Loop(source).run().statuses["blind"] == statuses(fault).count("blind")
 
 

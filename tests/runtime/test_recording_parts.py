@@ -10,7 +10,6 @@ from PIL import Image
 from fakes import noisy, write_calibration
 from places import ROOT
 from underfoot import Loop, Mounting, UnderfootError, load_config, open_source
-from underfoot import build as assembly
 from underfoot.model.shipped import model_path
 
 STORED = ROOT / "tests/stored/2/drive.mcap"
@@ -27,7 +26,7 @@ def record(scene, rng, tmp_path):
         }
         settings |= {"ros.enabled": False, "view.enabled": False, "record.ring_s": 0, "budget.ms": 1e4}
         settings |= {key.replace("_", ".", 1): value for key, value in changes.items()}
-        return list(assembly.whole_loop(load_config(None, settings), state=state))
+        return list(Loop(config=load_config(None, settings), service_folder=state))
 
     return run
 
@@ -54,7 +53,7 @@ def test_a_quota_deletes_only_its_own(scene, rng, tmp_path, service):
     settings |= {"record.raw": True, "record.quota_mb": 10, "ros.enabled": False, "view.enabled": False}
     others = [tmp_path / "drive.20270103.mcap", tmp_path / "drive_2020-01-01_00-00-00.20270103.mcap"]
     (notes := tmp_path / "drive_2020-01-01_00-00-00.mcap").write_bytes(bytes(5_000_000))
-    loop = assembly.whole_loop(load_config(None, settings), state=tmp_path if service else None)
+    loop = Loop(config=load_config(None, settings), service_folder=tmp_path if service else None)
     for other in others:
         other.write_bytes(STORED.read_bytes() + bytes(5_000_000))
     loop.run()
@@ -66,7 +65,7 @@ def test_the_services_quota_deletes_the_oldest_though_the_clock_goes_back(record
     shutil.copy(STORED, earlier_release := tmp_path / "drive_2030-01-01_00-00-00.mcap")
     for year in (2027, 2026, 1970, 1971):
         monkeypatch.setattr(time, "strftime", lambda *_, year=year: f"{year}-01-01_00-00-00")
-        record("drive.mcap", 2, state=tmp_path, record_quota_mb=5)
+        record("drive.mcap", 2, state=tmp_path, record_quota_mb=5, output_own_process=False)
     years = {path.name[6:10] for path in tmp_path.glob("*.mcap")}
     assert {"1970", "1971"} <= years and "2027" not in years and not earlier_release.exists()
 

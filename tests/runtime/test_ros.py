@@ -1,14 +1,16 @@
 """Real Zenoh clients on loopback, on ports of the test's own."""
 
+import inspect
 import json
 import re
 import signal
+import socket
 import struct
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
@@ -17,8 +19,8 @@ import zenoh
 import zenoh.ext
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from fakes import Keeper, eventually, free_port, write_calibration
-from places import ROOT, SUPPORT
+from fakes import Keeper, eventually, free_port, output_processes, write_calibration
+from places import ROOT
 from underfoot import Labeler, UnderfootError, load_config
 
 EXAMPLES = ROOT / "examples"
@@ -160,8 +162,34 @@ def test_a_topic_is_a_source_and_its_header_and_the_imus_tilt_carry_through(runn
             return tilted and [message for message in map(decoded, samples) if message.header == header]
 
         labels = eventually(answered)[-1]
+        (outputs,) = output_processes()
+        outputs.suspend()  # frames do not pass through it
+        labelled = loop.summary.statuses["ok"]
+        eventually(lambda: answered() and loop.summary.statuses["ok"] > labelled + 3)
+        assert not loop.summary.sink_errors
+        outputs.resume()
     np.testing.assert_array_equal(labels.data.reshape(240, 320), Labeler()(frame).labels)
     assert next(r.ground.tilt for r in loop.sinks[-1].reports if r.pose.tilt) == pytest.approx((np.degrees(0.04), 0))
+
+
+def test_two_loops_share_an_endpoint_and_the_one_that_is_left_takes_it_over(running, endpoint):
+    def heard(*namespaces):
+        with session("client", [endpoint]) as client:
+            seen = set()
+            client.declare_subscriber("0/*/labels/**", lambda sample: seen.add(str(sample.key_expr).split("/")[1]))
+            return eventually(lambda: seen == set(namespaces))
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", int(endpoint.rpartition(":")[2]))) == 0
+
+    with ExitStack() as front:
+        front.enter_context(running(ros_namespace="/front"))
+        with running(ros_namespace="/rear"):
+            assert heard("front", "rear")
+            front.close()
+            eventually(listens)
+            assert heard("rear")
 
 
 def test_the_example_drives_on_ok_and_stops_on_silence(running, endpoint):
@@ -178,11 +206,10 @@ def test_the_example_drives_on_ok_and_stops_on_silence(running, endpoint):
 
 
 def test_a_stalled_subscriber_holds_up_nothing(running, endpoint):
-    script = (
-        "import sys, time, test_ros as t\ns = t.session('client', sys.argv[1:])\ns.declare_subscriber('0/**', id)\n"
-    )
-    command = [sys.executable, "-c", script + "print(flush=True); time.sleep(99)", endpoint]
-    with running() as loop, subprocess.Popen(command, stdout=subprocess.PIPE, cwd=SUPPORT) as child:
+    script = f"import json, sys, time, zenoh\n{inspect.getsource(session)}\n"
+    script += "s = session('client', sys.argv[1:]); s.declare_subscriber('0/**', id); print(flush=True); time.sleep(99)"
+    command = [sys.executable, "-c", script, endpoint]
+    with running() as loop, subprocess.Popen(command, stdout=subprocess.PIPE) as child:
         child.stdout.readline()
         time.sleep(0.3)
         child.send_signal(signal.SIGSTOP)

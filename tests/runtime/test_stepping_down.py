@@ -1,21 +1,14 @@
 """No step down is less able to refuse than the step above it."""
 
-import time
 
 import cv2
 import numpy as np
 import pytest
 
-from fakes import noisy
+from fakes import Slowed, noisy
 from underfoot import Labeler, Loop
 from underfoot.sources import Frame, Source
 from underfoot_export.data.class_table import write_class_table
-
-
-class Throttled(Labeler):
-    def classify(self, features):
-        time.sleep(0.03)
-        return super().classify(features)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +26,7 @@ def fallback(underfoot, scene, tmp_path_factory):
 
 
 @pytest.mark.parametrize("frames_to_change", [1, 40])
-def test_what_the_model_finds_unfamiliar_stays_so_on_its_fallback(scene, rng, fallback, frames_to_change):
+def test_what_the_model_finds_unfamiliar_stays_so_on_its_fallback(scene, rng, clock, fallback, frames_to_change):
     small, judge = scene[0][::2, ::2], Labeler()
     strange = np.ascontiguousarray(np.rot90(small, 2))
     assert judge(strange).unfamiliar and not judge(small).unfamiliar
@@ -43,11 +36,14 @@ def test_what_the_model_finds_unfamiliar_stays_so_on_its_fallback(scene, rng, fa
 
         def frames(self):
             for number in range(5000):
-                time.sleep(1 / self.fps)
+                clock.sleep(1 / self.fps)
                 yield Frame(noisy(small * (1 - self.share) + strange * self.share, rng, 2), number)
 
     source, stepped = Changing(), []
-    for report in Loop(source, Throttled(), fallbacks=[fallback], budget_ms=25, max_age_ms=1e4):
+    source.clock = clock
+    throttled = Slowed(clock)
+    throttled.delay = 0.03
+    for report in Loop(source, throttled, fallbacks=[fallback], budget_ms=25, max_age_ms=1e4):
         if report.model == str(fallback) and report.pixels is not None:
             stepped.append((report.status, judge(report.pixels).unfamiliar))
             if stepped.count(("ok", False)) >= 5:  # it does drive on its fallback

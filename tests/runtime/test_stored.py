@@ -1,5 +1,7 @@
 """What users stored with a release opens in every later one. Never regenerate these files: add new ones."""
 
+import json
+
 import numpy as np
 import pytest
 from mcap.reader import make_reader
@@ -41,3 +43,20 @@ def test_a_stored_recording_gets_its_grid_back_from_its_calibration(caplog):
         recorded = np.array([message.decoded_message.data for message in found])
     replayed = np.array([report.ground.costs.ravel() for report in load_config(None, settings).loop()])
     assert (replayed == recorded)[recorded >= 0].mean() > 0.9
+
+
+def test_a_recording_made_with_a_stored_model_replays_to_its_labels_grids_and_rows():
+    """Of a turned and masked camera, with smoothing and a changing tilt."""
+    recorded = {}
+    with (STORED / "4/drive.mcap").open("rb") as file:
+        for _, channel, _, message in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages():
+            recorded.setdefault(channel.topic.rpartition("/")[2], []).append(message)
+    reports = list(Loop(STORED / "4/drive.mcap", STORED / "1/cells-context.onnx", budget_ms=1e4))
+    assert len(reports) == 5
+    for index, report in enumerate(reports):
+        assert report.labels.tobytes() == recorded["labels"][index].data
+        assert report.ground.costs.ravel().tolist() == list(recorded["grid"][index].data)
+        then = {entry.key: json.loads(entry.value) for entry in recorded["status"][index].status[0].values}
+        now = json.loads(json.dumps(report.row()))
+        assert list(now) == [*list(then)[:14], "position", *list(then)[14:]]
+        assert all(now.get(key) == then.get(key) for key in ("frame", "status", "drive", "pose", "ground"))

@@ -23,11 +23,13 @@ PAINTED = "id => document.getElementById(id).getContext('2d').getImageData(0, 0,
 @pytest.fixture
 def viewed(tmp_path):
     @contextmanager
-    def run(token=None):
+    def run(token=None, own_process=True):
         settings = {"source.address": "sim:", "source.size": (320, 240), "budget.ms": 1000, "view.enabled": True}
         settings |= {"view.port": (port := free_port()), "view.token": token, "view.folder": str(tmp_path / "saved")}
         settings |= {"mounting.calibration": str(write_calibration(tmp_path / "c.yaml", (320, 240), 256.0))}
-        loop = load_config(None, settings | {"ground.height_m": 1.4, "ground.pitch_deg": 4}).loop()
+        loop = load_config(
+            None, settings | {"output.own_process": own_process, "ground.height_m": 1.4, "ground.pitch_deg": 4}
+        ).loop()
         thread = threading.Thread(target=loop.run)
         thread.start()
         try:
@@ -100,7 +102,7 @@ def test_a_page_of_another_origin_can_neither_read_nor_save(viewed, page, tmp_pa
 def test_nothing_is_drawn_unwatched_and_a_stalled_browser_holds_up_nothing(viewed, monkeypatch):
     drawn, draw = [], server.snapshot
     monkeypatch.setattr(server, "snapshot", lambda *arguments: drawn.append(1) or draw(*arguments))
-    with viewed() as (loop, port), socket.create_connection(("127.0.0.1", port)) as stalled:
+    with viewed(own_process=False) as (loop, port), socket.create_connection(("127.0.0.1", port)) as stalled:
         assert not drawn
         stalled.sendall(b"GET /state HTTP/1.1\r\nHost: localhost\r\nX-Underfoot-Token: none\r\n\r\n" * 500)
         before = loop.summary.frames
@@ -118,7 +120,7 @@ def test_two_frames_that_are_saved_at_once_are_both_kept(viewed, tmp_path, monke
     monkeypatch.setattr(server, "SAVE_S", 0)
     monkeypatch.setattr(server, "write_for_labelling", lambda *arguments: time.sleep(0.5) or write(*arguments))
     monkeypatch.setattr(time, "strftime", lambda *_: "2027-01-04_12-00-00")
-    with viewed() as (_, port), ThreadPoolExecutor(2) as pool:
+    with viewed(own_process=False) as (_, port), ThreadPoolExecutor(2) as pool:
         answers = list(pool.map(lambda _: status(port, "/save", "POST", X_Underfoot_Token="none"), range(2)))
     assert (
         len(list(tmp_path.glob("saved/*.png"))) == len(list(tmp_path.glob("saved/*.json"))) == answers.count(200) == 2

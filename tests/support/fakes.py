@@ -4,12 +4,18 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
+from underfoot import Labeler, Result
+from underfoot.products.base import Observation
 from underfoot.sources import Frame, Source
+from underfoot.system.clock import SYSTEM_CLOCK
+from underfoot.vehicle.state import Pose
 
 
 def noisy(frame, rng, levels=4):
@@ -17,22 +23,44 @@ def noisy(frame, rng, levels=4):
 
 
 class Camera(Source):
-    """A parked camera: one scene, with a little noise, on the clock."""
+    """A parked camera: one scene, with a little noise, on a clock."""
 
     name = "camera"
 
-    def __init__(self, frame, fps=30.0):
-        self.fps, self.opened = fps, 0
+    def __init__(self, frame, fps=30.0, clock=SYSTEM_CLOCK):
+        self.fps = fps
+        self.clock = clock
+        self.opened = 0
         # More views than a stuck driver has buffers.
         self._views = [noisy(frame[::2, ::2], np.random.default_rng(seed), 2) for seed in range(11)]
 
     def frames(self):
         self.opened += 1
-        start, number = time.monotonic(), 0
-        while True:
-            time.sleep(max(0, start + number / self.fps - time.monotonic()))
-            yield Frame(self._views[number % 11], number, time.monotonic())
-            number += 1
+        start = self.clock.now()
+        for number in count():
+            self.clock.sleep(start + number / self.fps - self.clock.now())
+            yield Frame(self._views[number % 11], number, self.clock.now())
+
+
+class Slowed(Labeler):
+    """Each frame takes it `delay` seconds of a controlled clock."""
+
+    delay = 0.0
+
+    def __init__(self, clock):
+        self.clock = clock
+        super().__init__()
+
+    def classify(self, features):
+        self.clock.sleep(self.delay)
+        return super().classify(features)
+
+
+def observed(result, pixels=None, usable=True, pose=None):
+    """For a product. `result` may be just the labels."""
+    if isinstance(result, np.ndarray):
+        result = Result(result, np.zeros_like(result), np.zeros((1, 1, 1), np.float32))
+    return Observation(result=result, pixels=pixels, usable=usable, captured=0, pose=pose or Pose(), earlier={})
 
 
 class Keeper:
@@ -45,6 +73,11 @@ class Keeper:
 
     def close(self):
         self.closed = True
+
+
+def output_processes(parent=None):
+    children = (parent or psutil.Process()).children()
+    return [child for child in children if child.status() != "zombie" and "delivery.host" in " ".join(child.cmdline())]
 
 
 def free_port():

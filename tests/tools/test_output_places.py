@@ -45,18 +45,18 @@ def test_of_two_runs_into_one_folder_the_second_writes_nothing(scene, tmp_path):
 
 
 def test_two_runs_in_one_second_each_get_a_folder(underfoot, tmp_path, monkeypatch):
-    from underfoot_tools.commands import run
+    from underfoot_tools import following
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(time, "strftime", lambda *_: "2027-01-04_12-00-00")
-    follow = run.follow
+    follow = following.follow
 
     def with_another_run_first(*arguments):
-        monkeypatch.setattr(run, "follow", follow)
+        monkeypatch.setattr(following, "follow", follow)
         underfoot("run", "sim:", "--frames", 2)
         return follow(*arguments)
 
-    monkeypatch.setattr(run, "follow", with_another_run_first)
+    monkeypatch.setattr(following, "follow", with_another_run_first)
     underfoot("run", "sim:", "--frames", 3)
     assert sorted(len(log.read_text().splitlines()) for log in tmp_path.glob("underfoot-runs/*/frames.jsonl")) == [2, 3]
 
@@ -93,7 +93,7 @@ def test_a_run_over_files_that_is_stopped_early_says_so(scene, tmp_path):
     assert run.returncode == 1 and f"stopped early, after {done} of 2000 frames" in said
 
 
-def test_a_run_stops_before_the_disk_has_no_inodes(underfoot, tmp_path, monkeypatch):
+def test_a_run_stops_before_the_disk_has_no_inodes(underfoot, on_threads, tmp_path, monkeypatch):
     statvfs = os.statvfs
 
     def few_inodes(path):
@@ -101,7 +101,7 @@ def test_a_run_stops_before_the_disk_has_no_inodes(underfoot, tmp_path, monkeypa
         return os.statvfs_result((*statvfs(path)[:5], 10_000, free, free, *statvfs(path)[8:]))
 
     monkeypatch.setattr(os, "statvfs", few_inodes)
-    assert "more files" in underfoot.fails("run", "sim:", "--frames", 30, "--out", tmp_path)
+    assert "more files" in underfoot.fails("run", "sim:", "--frames", 30, "--out", tmp_path, *on_threads)
     assert len(list(tmp_path.rglob("*.png"))) == 4
 
 

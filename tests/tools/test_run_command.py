@@ -105,9 +105,9 @@ def test_bad_sources_leave_nothing_behind(underfoot, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_run_stops_before_the_disk_is_full(underfoot, folder, tmp_path, monkeypatch):
+def test_a_run_stops_before_the_disk_is_full(underfoot, on_threads, folder, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "total used free")(10**10, 10**10, 4096))
-    assert "disk is full" in underfoot.fails("run", folder, "--out", tmp_path / "out")
+    assert "disk is full" in underfoot.fails("run", folder, "--out", tmp_path / "out", *on_threads)
 
 
 def test_the_simulation_is_called_simulated_and_stops_at_a_count(underfoot, tmp_path, monkeypatch):

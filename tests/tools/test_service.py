@@ -38,7 +38,8 @@ def test_it_is_ready_without_its_camera_and_feeds_the_watchdog(service):
     assert "READY=1" in told()
     later = eventually(lambda: "cannot open the camera" in (text := told()) and text)
     assert later.startswith("STATUS=stale: ") and later.endswith("\nWATCHDOG=1")
-    assert [link.laddr.ip for link in process.net_connections()] == ["127.0.0.1"] * 2
+    (outputs,) = process.children()
+    assert [link.laddr.ip for link in process.net_connections() + outputs.net_connections()] == ["127.0.0.1"] * 2
 
 
 def test_it_labels_on_when_it_cannot_write_and_saves_its_ring_when_asked(service, tmp_path):

@@ -25,7 +25,7 @@ def read_values(path: Path) -> dict[str, Any]:
 
 def by_key(tables: dict[str, Any]) -> dict[str, Any]:
     """Tables of values as one mapping, with keys such as "budget.ms"."""
-    values = {}
+    values: dict[str, Any] = {}
     for table, entries in tables.items():
         if isinstance(entries, dict):
             values |= {f"{table}.{name}": value for name, value in entries.items()}

@@ -114,9 +114,9 @@ class GroundConfig(Section, frozen=True):
     height_m: Annotated[
         _Metres | None, Flag("--height-m", "The camera's height above the ground; for the cost grid.")
     ] = None
-    pitch_deg: Annotated[
-        _Degrees | None, Flag("--pitch-deg", "How far the camera looks down; for the cost grid.")
-    ] = None
+    pitch_deg: Annotated[_Degrees | None, Flag("--pitch-deg", "How far the camera looks down; for the cost grid.")] = (
+        None
+    )
     roll_deg: _Degrees = 0.0
     ahead_m: _Offset = 0.0
     left_m: _Offset = 0.0

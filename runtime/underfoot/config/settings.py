@@ -28,7 +28,9 @@ class Settings(Tables, frozen=True):
     def said(self, table: str) -> dict[str, Any]:
         """What was set in one table, by name."""
         return {
-            setting.name: self.value(key) for key, setting in KEYS.items() if setting.table == table and self.is_set(key)
+            setting.name: self.value(key)
+            for key, setting in KEYS.items()
+            if setting.table == table and self.is_set(key)
         }
 
     def changed(self: Self, values: Mapping[str, Any], where: str = "the command line") -> Self:

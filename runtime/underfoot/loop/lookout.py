@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from underfoot.system.clock import Clock
 from underfoot.kernels.steady import exposure
 from underfoot.model.labeler import Labeler
+from underfoot.system.clock import Clock
 from underfoot.system.realtime import unpinner
 
 CLEARLY_FAMILIAR = -6.0  # a novelty: 0 is the threshold, and ground like the training data is near -20

@@ -1,13 +1,13 @@
 """Steady labels from frame to frame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from underfoot.report import Past
 from underfoot.frames import Span
 from underfoot.kernels.steady import blend
 from underfoot.model.labeler import Estimate
+from underfoot.report import Past
 
 KEEP = 0.85  # of the past, in a cell where nothing happens
 JUMP = 0.3  # in any class's share

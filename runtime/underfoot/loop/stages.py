@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from underfoot.system.clock import Clock
-from .planning import Verdict
 from underfoot.camera.mounting import Mounting
 from underfoot.classes import UNKNOWN
 from underfoot.frames import Span
@@ -15,11 +13,12 @@ from underfoot.model.extract.resize import thumbnail_of
 from underfoot.model.file import ModelSpec
 from underfoot.model.labeler import Labeler
 from underfoot.model.result import Result
-from underfoot.report import Status
+from underfoot.report import Past
+from underfoot.system.clock import Clock
 
 from .blindness import HIDDEN_GRID, blindness, hidden_cells, mostly_hidden
 from .lookout import Lookout
-from underfoot.report import Past
+from .planning import Verdict
 from .smoothing import Smoother
 
 OK = Verdict("ok")

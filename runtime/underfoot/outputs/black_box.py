@@ -106,7 +106,9 @@ class BlackBox:
             file = self._scribe.new_file(path, series, time_ns=ring[0].time_ns)
             self._quota.add(path)
             for kept in ring:
-                file.add(kept.time_ns, [entry._replace(data=lz4.frame.decompress(entry.data)) for entry in kept.entries])
+                file.add(
+                    kept.time_ns, [entry._replace(data=lz4.frame.decompress(entry.data)) for entry in kept.entries]
+                )
                 if file.uncommitted >= COMMIT_BYTES // 4:
                     file.commit()
             file.close()

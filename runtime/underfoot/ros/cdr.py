@@ -3,13 +3,10 @@
 from functools import cache
 from typing import Any
 
-import cv2
 import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from underfoot.errors import FrameError
-from underfoot.frames import check_size
-from underfoot.images.reading import decode_frame
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"

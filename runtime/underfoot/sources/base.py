@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from underfoot.camera.mounting import Mounting
-from underfoot.config.sections import RosConfig, SensorMode
 from underfoot.frames import Kind
 from underfoot.system.clock import SYSTEM_CLOCK, Clock
 from underfoot.vehicle.state import Pose
@@ -72,16 +71,3 @@ class Wrapper(Source):
 
     def unwrapped(self) -> Source:
         return self.inner.unwrapped()
-
-
-@dataclass(frozen=True)
-class SourceOptions:
-    """None leaves the choice to the source."""
-
-    size: tuple[int, int] | None = None
-    fps: float | None = None
-    band: int | None = None
-    fourcc: str | None = None
-    topic: str | None = None  # of a bag
-    ros: RosConfig = field(default_factory=RosConfig)
-    sensor_mode: SensorMode | None = None  # of a ribbon camera

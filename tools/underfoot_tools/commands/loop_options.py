@@ -54,7 +54,8 @@ def _option(key: str) -> Callable[[Command], Command]:
     text = f"{flag.help}  [default: {default}]" if default else flag.help
     if isinstance(wanted, inspect.BoolType):
         return click.option(f"{flag.name}/--no-{flag.name[2:]}", _parameter(setting), default=None, help=text)
-    return click.option(flag.name, _parameter(setting), help=text, **{"metavar": flag.metavar} | _reading(wanted))
+    keywords: dict[str, Any] = {"metavar": flag.metavar, "help": text} | _reading(wanted)
+    return click.option(flag.name, _parameter(setting), **keywords)
 
 
 def _reading(wanted: inspect.Type) -> dict[str, Any]:

@@ -32,9 +32,9 @@ def profile(
     import msgspec
 
     from underfoot.system.address import is_path
-    from underfoot_tools.following import follow, refuse_if_cut_short
     from underfoot.system.files import whole_file
     from underfoot.system.names import texts_within
+    from underfoot_tools.following import follow, refuse_if_cut_short
     from underfoot_tools.profiling import present
     from underfoot_tools.profiling.figures import read_profile, recorded_file
     from underfoot_tools.profiling.measure import measure, time_shipped
