@@ -8,7 +8,19 @@ import click
 
 os.environ.setdefault("TQDM_DISABLE", "1")
 
-SUITES = ("models", "robustness", "hidden", "papers", "service", "soak", "outputs", "learning", "landing", "sources")
+SUITES = (
+    "models",
+    "robustness",
+    "hidden",
+    "papers",
+    "service",
+    "soak",
+    "outputs",
+    "whole_run",
+    "learning",
+    "landing",
+    "sources",
+)
 _EXISTING = click.Path(exists=True, path_type=Path)
 
 

@@ -8,7 +8,30 @@ from importlib.util import resolve_name
 from places import ROOT
 
 # Each may import only those before it. docs/architecture.md lists the runtime's in the same order.
-RUNTIME = ["version", "errors", "limits", "classes", "frames", "system", "kernels", "images", "model", "config", "camera", "ros", "vehicle", "sim", "products", "report", "recording", "sources", "outputs", "loop", "replay", "build"]
+RUNTIME = [
+    "version",
+    "errors",
+    "limits",
+    "classes",
+    "frames",
+    "system",
+    "kernels",
+    "images",
+    "model",
+    "config",
+    "camera",
+    "ros",
+    "vehicle",
+    "sim",
+    "products",
+    "report",
+    "recording",
+    "sources",
+    "outputs",
+    "loop",
+    "replay",
+    "build",
+]
 PACKAGES = {"underfoot": "runtime", "underfoot_export": "export", "underfoot_tools": "tools", "benchmarks": "."}
 FILES = {
     ".".join(path.relative_to(ROOT / folder).with_suffix("").parts).removesuffix(".__init__"): path

@@ -156,10 +156,15 @@ def test_a_topic_is_a_source_and_its_header_and_the_imus_tilt_carry_through(runn
         client.declare_subscriber("0/underfoot/labels/**", samples.append)
 
         def answered():
+            header.stamp.nanosec += 1  # or the camera would count as frozen
             for key, message in messages.items():
                 client.put(key, bytes(TYPES.serialize_cdr(message, message.__msgtype__)))
             tilted = any(report.pose.tilt for report in loop.sinks[-1].reports)
-            return tilted and [message for message in map(decoded, samples) if message.header == header]
+            return tilted and [
+                message
+                for message in map(decoded, samples)
+                if (message.header.stamp.sec, message.header.frame_id) == (5, "left_eye")
+            ]
 
         labels = eventually(answered)[-1]
         (outputs,) = output_processes()

@@ -1,6 +1,5 @@
 """No step down is less able to refuse than the step above it."""
 
-
 import cv2
 import numpy as np
 import pytest

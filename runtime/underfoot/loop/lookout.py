@@ -11,7 +11,7 @@ from underfoot.model.labeler import Labeler
 from underfoot.system.clock import Clock
 from underfoot.system.realtime import unpinner
 
-CLEARLY_FAMILIAR = -6.0  # a novelty: 0 is the threshold, and ground like the training data is near -20
+NOVELTY_PER_FRAME = 6.0  # that a scene may gain; 0 is the threshold, and ground like the training data is near -20
 MOST_COVERED = 4  # frames, by one opinion
 ALIKE = 0.2  # the most that colour, detail or contrast may change, as a share
 
@@ -33,7 +33,7 @@ class _Opinion:
 class Lookout:
     """Asks them on a thread of its own, since the loop has no time for them.
 
-    Their last opinion covers a later frame only if it was clear, is recent, and the frame looks much the same.
+    Their last opinion covers a later frame only if it was clear enough for its age, and the frame looks much the same.
     Any other frame waits for an opinion of its own, though that may make it late.
     """
 
@@ -61,10 +61,11 @@ class Lookout:
 
     def _covers(self, opinion: _Opinion, question: _Question) -> bool:
         earlier = opinion.question
+        frames_since = question.frame - earlier.frame
         return (
             earlier.judges == question.judges
-            and opinion.novelty < CLEARLY_FAMILIAR
-            and question.frame - earlier.frame <= MOST_COVERED
+            and opinion.novelty + NOVELTY_PER_FRAME * frames_since < 0
+            and frames_since <= MOST_COVERED
             and question.asked_at - earlier.asked_at < self._max_age_s
             and bool(np.allclose(question.looks, earlier.looks, rtol=ALIKE, atol=0.5))
         )

@@ -1,4 +1,7 @@
-"""A video of the labels over their frames."""
+"""A video of the labels over their frames.
+
+It is Motion JPEG, encoded by libjpeg-turbo and only packed by FFmpeg, whose own encoders take four times as long.
+"""
 
 from itertools import count
 from pathlib import Path
@@ -14,6 +17,8 @@ from .base import RunInfo
 from .drawing import Overlay
 from .run_folder import OVERLAY, run_folder
 
+JPEG_QUALITY = 60
+
 
 class OverlayVideo:
     def __init__(self, run: RunInfo) -> None:
@@ -27,7 +32,8 @@ class OverlayVideo:
             self._overlay = self._open(report.pixels.shape)
         if self._overlay:
             check_space(self._folder.path)  # OpenCV does not report a failed write
-            self._video.write(self._overlay.draw(report))
+            _, jpeg = cv2.imencode(".jpg", self._overlay.draw(report), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+            self._video.write(jpeg.reshape(1, -1))
 
     def close(self) -> None:
         self._video.release()
@@ -41,9 +47,10 @@ class OverlayVideo:
             self._video.open(
                 name,
                 apiPreference=cv2.CAP_FFMPEG,
-                fourcc=cv2.VideoWriter.fourcc(*"mp4v"),
+                fourcc=cv2.VideoWriter.fourcc(*"MJPG"),
                 fps=round(self._run.fps, 2),
                 frameSize=overlay.size,
+                params=[cv2.VIDEOWRITER_PROP_RAW_VIDEO, 1],
             )
         if not self._video.isOpened():
             raise OutputError(f"{path}: cannot write the video; check the folder's permissions, or pass --no-overlay")
