@@ -25,6 +25,7 @@ class OverlayVideo:
         self._run = run
         self._folder = run_folder(run)
         self._overlay: Overlay | None = None
+        self._encoding = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
         self._video = cv2.VideoWriter()
 
     def write(self, report: Report) -> None:
@@ -32,7 +33,7 @@ class OverlayVideo:
             self._overlay = self._open(report.pixels.shape)
         if self._overlay:
             check_space(self._folder.path)  # OpenCV does not report a failed write
-            _, jpeg = cv2.imencode(".jpg", self._overlay.draw(report), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+            _, jpeg = cv2.imencode(".jpg", self._overlay.draw(report), self._encoding)
             self._video.write(jpeg.reshape(1, -1))
 
     def close(self) -> None:
