@@ -16,10 +16,11 @@ from PIL import Image
 
 from stock_images import bare_root, make_image, root_file, tool
 from underfoot.model.shipped import shipped_names
-from underfoot_tools.deploy.kit import FLASHED_KIT, Kit
+from underfoot_tools.board.store import Store, manifest_of
 from underfoot_tools.deploy.order import Order
-from underfoot_tools.deploy.profiles import System, profile
-from underfoot_tools.deploy.store import Store, manifest_of
+from underfoot_tools.firmware.kit import Kit
+from underfoot_tools.firmware.places import FLASHED_KIT
+from underfoot_tools.firmware.profiles import System, profile
 
 QUIET = """
 source = {address = "sim:", size = [160, 120], fps = 1}
@@ -79,7 +80,7 @@ def installed_jetson(underfoot, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("NUMBA_BOUNDSCHECK", raising=False)
         if version != profile(System, "jammy").python:
-            patch.setattr("underfoot_tools.deploy.stock.profile", lambda *_: jammy_with(version))
+            patch.setattr("underfoot_tools.firmware.stock.profile", lambda *_: jammy_with(version))
             patch.setenv("XDG_CACHE_HOME", str(BUILD / f"wheels-{version}"))
         underfoot("flash", root, "--board", "jetson-orin", "--config", folder / "v.toml")
         store = Store(root, str(python))

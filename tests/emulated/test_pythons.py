@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from debian import BUILD
 
-from underfoot_tools.deploy.profiles import Board, System, profile, profiles
 from underfoot_tools.deploy.release import wheel_files
+from underfoot_tools.firmware.profiles import Board, System, profile, profiles
 
 ROOT = Path(__file__).parents[2]
 RUNTIME = "aerial config extract ground labeler live loop model_file paint raw_frames recording ros run_command sensors"
@@ -24,7 +24,8 @@ def pins(system):
 @pytest.mark.parametrize("system", profiles(System))
 def test_the_wheels_resolve(system):
     wanted = pins(system).read_text().split()
-    assert len(wheel_files(wanted, profile(Board, "pi5"), profile(System, system), None, print)) == len(wanted)
+    found = wheel_files(wanted, board=profile(Board, "pi5"), system=profile(System, system), offered=None, say=print)
+    assert len(found) == len(wanted)
 
 
 @pytest.mark.parametrize("system", ["jammy", "trixie"])

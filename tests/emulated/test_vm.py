@@ -9,8 +9,8 @@ import pexpect
 import pytest
 from debian import BUILD, stock_pc
 
-from underfoot_tools.deploy.profiles import Board, Sensor, profile
-from underfoot_tools.deploy.system_files import system_files
+from underfoot_tools.board.system_files import system_files
+from underfoot_tools.firmware.profiles import Board, Sensor, profile
 
 MODEL = Path(__file__).parents[1] / "stored/1/cells-mlp.onnx"  # it has no opinion on whether checkers are familiar
 # An emulated CPU is some twenty times slower than a real one.

@@ -17,11 +17,11 @@ from places import ROOT
 from stock_images import CONFIG_TXT, ROOT_AT, bare_root, boot_file, make_image, root_file, tool
 from underfoot import UnderfootError
 from underfoot.kernels.jit import CACHE_FOLDER
+from underfoot_tools.board.system_files import system_files
 from underfoot_tools.deploy import disks
-from underfoot_tools.deploy.installer import with_boot_lines
-from underfoot_tools.deploy.kit import Kit, file_sha256
-from underfoot_tools.deploy.profiles import Board, Sensor, System, profile, profiles
-from underfoot_tools.deploy.system_files import system_files
+from underfoot_tools.firmware.boot_config import with_boot_lines
+from underfoot_tools.firmware.kit import Kit, file_sha256
+from underfoot_tools.firmware.profiles import Board, Sensor, System, profile, profiles
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ("mcopy", "mkfs.vfat", "debugfs", "sfdisk"))), reason="needs mtools and e2fsprogs"
@@ -73,14 +73,29 @@ def test_an_image_gets_the_kit_and_keeps_the_rest(underfoot, stock, few_wheels, 
         assert kit.read(f"settings/{changes['model.name']}") == (STORED / "cells-mlp.onnx").read_bytes()
         assert config.startswith("# mine") and f"settings/{re.search(r'files/[^ ]+png', config)[0]}" in kit.namelist()
         assert changes["view.token"] in said and changes["view.token"] not in kit.read("manifest.json").decode()
-        assert {"code/underfoot/models/offroad.onnx", "code/underfoot/view/page.js"} <= set(kit.namelist())
+        assert {"code/underfoot/models/offroad.onnx", "code/underfoot/outputs/view/page.js"} <= set(kit.namelist())
+
+
+@pytest.mark.parametrize("has_xz", [True, False])
+def test_an_image_unpacks_whole_or_not_at_all(tmp_path, monkeypatch, rng, has_xz):
+    if not has_xz:
+        monkeypatch.setenv("PATH", str(tmp_path))
+    content = rng.bytes(9000) + bytes(3 * disks.BLOCK - 9000)
+    packed = lzma.compress(content, preset=0)
+    (tmp_path / "a.xz").write_bytes(packed)
+    disks.copy_image(tmp_path / "a.xz", tmp_path / "a.img")
+    assert (tmp_path / "a.img").read_bytes() == content
+    for damaged in (packed[:-40], packed[:4000] + bytes(8) + packed[4008:]):
+        (tmp_path / "a.xz").write_bytes(damaged)
+        with pytest.raises(UnderfootError, match="truncated or damaged"):
+            disks.copy_image(tmp_path / "a.xz", tmp_path / "a.img")
 
 
 def test_flashing_again_replaces_what_was_flashed(underfoot, stock, few_wheels, tmp_path):
     underfoot("flash", stock, "-o", tmp_path / "a.img", "--board", "pi4", "--sensor", "imx219", *few_wheels)
     underfoot("flash", tmp_path / "a.img", "-o", tmp_path / "b.img", "--board", "pi4", "--sensor", "usb", *few_wheels)
     assert kit_in(tmp_path / "b.img", tmp_path).manifest["sensor"] == "usb"
-    assert with_boot_lines(boot_file(tmp_path / "b.img", "config.txt"), []) == CONFIG_TXT
+    assert with_boot_lines(boot_file(tmp_path / "b.img", "config.txt").encode(), []) == CONFIG_TXT.encode()
     assert "imx219" not in boot_file(tmp_path / "b.img", "config.txt")
 
 

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from fakes import eventually
+from places import STORED
 
 
 @pytest.fixture
@@ -36,6 +37,12 @@ def test_another_drive_or_another_model_is_never_taken_for_done(underfoot, clip,
         assert result.exit_code == 1 and cause in result.output and "skipped" not in result.output
     assert (tmp_path / "out/drive/frames.jsonl").read_bytes() == before
     assert "skipped" in underfoot("label", monday.parent.rename(tmp_path / "moved") / "drive.npy", *out)
+
+
+def test_a_model_in_the_home_folder_is_found(underfoot, clip, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(STORED / "1"))
+    underfoot("label", clip("drive.npy"), "--model", "~/cells-mlp.onnx", "--out", tmp_path / "out")
+    assert len(list(tmp_path.glob("out/drive/labels/*.png"))) == 2
 
 
 def test_a_folder_that_is_no_run_is_not_done(underfoot, clip, tmp_path):

@@ -24,14 +24,15 @@ from underfoot import load_config
 from underfoot.model.file import load_model
 from underfoot_export.graphs.mlp import Mlp
 from underfoot_export.graphs.writer import serialise
+from underfoot_tools.board import installer
+from underfoot_tools.board.store import Store, manifest_of
+from underfoot_tools.board.trial import label_test_frames
 from underfoot_tools.commands import deploy_options
-from underfoot_tools.deploy import installer
 from underfoot_tools.deploy.first_boot import first_boot
-from underfoot_tools.deploy.kit import FLASHED_KIT, Kit
 from underfoot_tools.deploy.order import Order
-from underfoot_tools.deploy.profiles import Sensor, profile
-from underfoot_tools.deploy.store import Store, manifest_of
-from underfoot_tools.deploy.trial import label_test_frames
+from underfoot_tools.firmware.kit import Kit
+from underfoot_tools.firmware.places import FLASHED_KIT
+from underfoot_tools.firmware.profiles import Sensor, profile
 
 OTHER_CLASSES = STORED / "1/cells-mlp.onnx"
 QUIET = "[source]\naddress = 'sim:'\n[ros]\nconnect = []\nlisten = []\n[view]\nenabled = false\n"
@@ -40,8 +41,8 @@ QUIET = "[source]\naddress = 'sim:'\n[ros]\nconnect = []\nlisten = []\n[view]\ne
 KILLED = """
 import os, signal, sys
 from pathlib import Path
-from underfoot_tools.deploy.installer import Installer
-from underfoot_tools.deploy.store import Store
+from underfoot_tools.board.installer import Installer
+from underfoot_tools.board.store import Store
 
 left = int(sys.argv[3])
 
@@ -94,7 +95,7 @@ class Board:
         tool("cp", "-a", self.saved, self.root)
 
     def labels(self):
-        assert (self.release / "libraries/pip").is_dir() and (self.release / "code/underfoot/loop.py").is_file()
+        assert (self.release / "libraries/pip").is_dir() and (self.release / "code/underfoot/version.py").is_file()
         assert (self.release / "system/etc/systemd/system/underfoot.service").is_file()
         assert os.access(self.release / "underfoot", os.X_OK)
         return label_test_frames(self.config, 1)[0].summary.frames == 1
@@ -323,6 +324,11 @@ def test_an_update_with_no_terminal_for_sudo_says_so_before_it_sends_anything(un
     for change in (["--rollback"], ["--model", "offroad"]):
         assert "no terminal" in underfoot.fails("update", "--host", "pi@rover", *change)
     assert "mktemp" not in (tmp_path / "asked").read_text()
+
+
+def test_a_second_update_waits_its_turn(underfoot, board):
+    with Store(board.root).locked():
+        assert "another installation or update" in underfoot.fails("update", "--rollback")
 
 
 def test_the_service_has_a_cache_and_ends_its_own_children(board):

@@ -18,20 +18,34 @@ COMMANDS = (
     *("pick", "train", "evaluate", "label", "study", "export", "features", "simulate", "models"),
     *("flash", "install", "update", "doctor", "boards", "service", "prepare"),
 )
+# pip installs these with underfoot, but firmware_cfg/wheels/left-out.txt keeps them off the boards.
+LAPTOP_LIBRARIES = ("matplotlib", "pycocotools")
 
 
 class _Commands(click.Group):
+    """The commands, with each failure turned into one line that gives its cause and its remedy."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"{__package__}.commands.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(import_module(f"{__package__}.commands.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except UnderfootError as error:
             raise click.ClickException(str(error)) from None
+        except ModuleNotFoundError as error:
+            library = (error.name or "").partition(".")[0]
+            if library not in LAPTOP_LIBRARIES:
+                raise
+            raise click.ClickException(
+                f"this needs {library}, which a board's release leaves out; "
+                "copy the files to a computer where underfoot was installed with pip, and run it there"
+            ) from None
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
@@ -41,11 +55,12 @@ class _Commands(click.Group):
 
 
 def _unwind_on_signals() -> None:
-    """Python would otherwise end on the spot, and leave its temporary files and its workers behind."""
+    """Ends by an exception. Python would otherwise stop on the spot, and leave temporary files and workers behind."""
+    if threading.current_thread() is not threading.main_thread():
+        return
     for name in ("SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)  # Windows has no SIGHUP
-        ours = threading.current_thread() is threading.main_thread()
-        if number and ours and signal.getsignal(number) == signal.SIG_DFL:  # as it is not under nohup
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # as it is not under nohup
             signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 

@@ -1,46 +1,96 @@
-"""Labelling one drive into a folder that says what it was made from."""
+"""Labelling drives, each into a folder that says what it was made from."""
 
 import hashlib
 import json
 import os
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+import cv2
 import msgspec
 
-from underfoot import Loop, UnderfootError
+from underfoot import Loop, UnderfootError, load_config
 from underfoot.build import bare_loop, source_of
 from underfoot.config.loading import Config
+from underfoot.model.shipped import is_shipped, model_path
 from underfoot.outputs.folder import folder_sinks
+from underfoot.sources.files.recordings import is_recording
+from underfoot.system.addresses import redacted
 
 ORIGIN = "origin.json"
 
 
-def folder_name(drive: Path) -> str:
-    """A folder's name has no extension to drop: 2026.05.01 is not 2026.05."""
+class Outcome(NamedTuple):
+    """What became of one drive."""
+
+    text: str
+    done: bool
+
+
+def portable_config(path: Path | None, *, model: str | None, overlay: bool | None) -> Config:
+    """A config with its paths in full, since a worker may run in another folder."""
+    if model and not is_shipped(model):
+        model = str(model_path(model).absolute())
+    return load_config(path and path.absolute(), {"model.name": model, "output.overlay": overlay})
+
+
+def label_drives(drives: Sequence[Path], folder: Path, *, config: Config, cluster: str | None) -> list[Outcome]:
+    """Labels each drive into its own folder within `folder`, on this machine's cores or on a Dask cluster."""
+    places = _checked_places(drives)
+    folder.mkdir(parents=True, exist_ok=True)
+    # Hidden, and ours to remove, so that a worker that dies leaves no half of a run.
+    with TemporaryDirectory(prefix=".", dir=folder.absolute()) as scratch:
+        work = partial(_label_drive, config, Path(scratch))
+        if len(places) == 1 and not cluster:
+            return [work(places[0])]
+        from underfoot_export import parallel  # slow to import
+
+        with parallel.cluster(cluster):
+            return list(parallel.each(work, places, "Labelling", processes=True))
+
+
+def _checked_places(drives: Sequence[Path]) -> list[Path]:
+    places = [drive.resolve() for drive in drives]
+    for drive, place in zip(drives, places, strict=True):
+        if not (place.exists() or is_recording(place)):
+            raise UnderfootError(f"{redacted(str(drive))}: no such file or folder; give videos, folders or recordings")
+    for name, count in Counter(map(_folder_name, places)).items():
+        if count > 1:
+            raise UnderfootError(f"two drives are named {name}; rename one, or label them into different folders")
+    return places
+
+
+def _folder_name(drive: Path) -> str:
+    """The name of a drive's output. A folder has no extension to drop: 2026.05.01 is not 2026.05."""
     return drive.name if drive.is_dir() else drive.stem
 
 
-def label_drive(config: Config, scratch: Path, drive: Path) -> tuple[str, bool]:
-    """What became of it, and whether it is done. Its folder is made within `scratch`, then moved beside it."""
-    target = scratch.parent / folder_name(drive)
+def _label_drive(config: Config, scratch: Path, drive: Path) -> Outcome:
+    """Makes the drive's folder within `scratch`, and then moves it beside `scratch`."""
+    cv2.setNumThreads(1)  # decoding and writing have a thread each already, and OpenCV's own would only spin
+    target = scratch.parent / _folder_name(drive)
     try:
         loop = bare_loop(config, source_of(config.changed({"source.address": str(drive)})))
         origin = {"drive": _digest_of_files(drive), "settings": _digest_of_settings(config, loop)}
         if target.exists():
             _require_origin(target, origin)
-            return f"skipped, since {target} holds it already", True
+            return Outcome(f"skipped, since {target} holds it already", done=True)
         with TemporaryDirectory(dir=scratch) as folder:
-            _label(loop, Path(folder, "run"), config.output.overlay, scratch)
-            Path(folder, "run", ORIGIN).write_text(json.dumps(origin | {"path": str(drive)}, indent=1))
-            Path(folder, "run").rename(target)
+            run = Path(folder, "run")
+            _label(loop, run, overlay=config.output.overlay, scratch=scratch)
+            (run / ORIGIN).write_text(json.dumps(origin | {"path": str(drive)}, indent=1))
+            run.rename(target)
     except (UnderfootError, OSError) as error:
-        return str(error), False
+        return Outcome(str(error), done=False)
     counts = ", ".join(f"{count} {status}" for status, count in loop.summary.statuses.items())
-    return f"{counts}, in {target}", True
+    return Outcome(f"{counts}, in {target}", done=True)
 
 
-def _label(loop: Loop, folder: Path, overlay: bool, scratch: Path) -> None:
+def _label(loop: Loop, folder: Path, *, overlay: bool, scratch: Path) -> None:
     loop.sinks += folder_sinks(folder, loop.labeler.spec.classes, loop.source.fps, overlay)
     for _ in loop.shared_reports():
         if not scratch.exists():  # a Dask worker hears of the command's end in no other way
@@ -52,9 +102,12 @@ def _label(loop: Loop, folder: Path, overlay: bool, scratch: Path) -> None:
 
 
 def _require_origin(target: Path, origin: dict[str, str]) -> None:
+    """Raises unless the folder was made from the same drive in the same way."""
     try:
         found = json.loads((target / ORIGIN).read_text())
-        drive, settings, path = found["drive"], found["settings"], found["path"]
+        drive = found["drive"]
+        settings = found["settings"]
+        path = found["path"]
     except (OSError, ValueError, KeyError, TypeError):
         raise UnderfootError(
             f"{target} exists, and does not say what it is of; remove it, or choose another --out"
@@ -83,7 +136,7 @@ def _digest_of_files(drive: Path) -> str:
 
 
 def _digest_of_settings(config: Config, loop: Loop) -> str:
-    """Files count by their content, so a model that was trained again differs and one that was moved does not."""
+    """A digest of all that shapes the output. Files count by their content, so a model that was moved is the same."""
     lens = loop.mounting.lens
     settings = [
         loop.labeler.model.sha256,

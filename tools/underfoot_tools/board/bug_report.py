@@ -15,27 +15,25 @@ from underfoot.config.loading import ADDRESS_KEYS, SECRET_KEYS, public
 from underfoot.system.addresses import HIDDEN, scrubbed
 from underfoot.system.files import whole_file
 from underfoot.system.names import printable
-from underfoot_tools.deploy.kit import FIRST_BOOT, MANIFEST
-from underfoot_tools.deploy.prepare import PROFILE
-from underfoot_tools.deploy.store import run
+from underfoot_tools.firmware.kit import MANIFEST
+from underfoot_tools.firmware.places import FIRST_BOOT, SERVICE
+from underfoot_tools.firmware.programs import run
 
-from .doctor import Doctor
+from .doctor import SHOW_UNIT, Doctor
+from .store import PROFILE
 
 COMMANDS = {
-    "journal.txt": ["journalctl", "--no-pager", "--lines=5000", "-u", "underfoot", "-u", FIRST_BOOT],
-    "status.txt": ["systemctl", "show", "--property=ActiveState,Result,NRestarts,StatusText", "underfoot"],
+    "journal.txt": ("journalctl", "--no-pager", "--lines=5000", "-u", SERVICE, "-u", FIRST_BOOT),
+    "status.txt": SHOW_UNIT,
 }
 
 
 def write_bug_report(path: Path, doctor: Doctor, findings: str) -> None:
     packages = sorted(f"{entry.name}=={entry.version}" for entry in metadata.distributions())
     texts = {"doctor.txt": findings, "versions.txt": "\n".join([platform.platform(), *packages])}
-    for name, command in COMMANDS.items():
-        with suppress(UnderfootError):
-            texts[name] = run(*command) if doctor.release else ""
-    for name in (MANIFEST, PROFILE) if doctor.release else ():
-        texts[name] = (doctor.release / name).read_text()  # type: ignore[operator]
-    settings = _settings_in(doctor.config_path)
+    if doctor.release:
+        texts |= _texts_of_service(doctor.release)
+    settings = _settings_in(doctor.config_path) if doctor.config_path else {}
     with whole_file(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in texts.items():
             if text:
@@ -48,11 +46,21 @@ def write_bug_report(path: Path, doctor: Doctor, findings: str) -> None:
             archive.writestr("config.json", json.dumps(shown, indent=2, default=str) + "\n")
 
 
-def _settings_in(path: Path | None) -> dict[str, Any]:
-    """By keys such as "budget.ms", valid or not. A file that does not parse gives none."""
+def _texts_of_service(release: Path) -> dict[str, str]:
+    texts = {}
+    for name, command in COMMANDS.items():
+        with suppress(UnderfootError):
+            texts[name] = run(*command)
+    for name in (MANIFEST, PROFILE):
+        texts[name] = (release / name).read_text()
+    return texts
+
+
+def _settings_in(path: Path) -> dict[str, Any]:
+    """A config's values by keys such as "budget.ms", valid or not. A file that does not parse gives none."""
     settings: dict[str, Any] = {}
     with suppress(OSError, ValueError, msgspec.DecodeError):
-        for section, table in msgspec.toml.decode(path.read_text("utf-8-sig")).items() if path else ():
+        for section, table in msgspec.toml.decode(path.read_text("utf-8-sig")).items():
             if isinstance(table, dict):
                 settings |= {f"{section}.{name}": value for name, value in table.items()}
             else:
@@ -61,7 +69,7 @@ def _settings_in(path: Path | None) -> dict[str, Any]:
 
 
 def _without_secrets(text: str, settings: dict[str, Any]) -> str:
-    """The journal holds other programs' lines, and those of releases that hid less."""
+    """The text with the config's secrets hidden. Other programs and older releases write to the journal too."""
     addresses: list[str] = []
     for key in ADDRESS_KEYS:
         value = settings.get(key, [])

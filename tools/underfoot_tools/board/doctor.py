@@ -3,10 +3,10 @@
 import glob
 import os
 import platform
-import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -18,43 +18,52 @@ from underfoot.config.loading import Config
 from underfoot.loop.capture import LiveCapture
 from underfoot.sources.cameras.jetson import is_csi
 from underfoot.sources.cameras.usb import video_devices
-from underfoot_tools.deploy.installer import OVERLAY_FAILURE, OVERLAY_REMEDY, SERVICE, STATE
-from underfoot_tools.deploy.kit import FIRST_BOOT, FLASHED_KIT
-from underfoot_tools.deploy.power import require_power_mode
-from underfoot_tools.deploy.prepare import PROFILE, PROFILED_FRAMES
-from underfoot_tools.deploy.profiles import FIRMWARE
-from underfoot_tools.deploy.store import Store, manifest_of, run
-from underfoot_tools.deploy.trial import label_test_frames
+from underfoot_tools.firmware.places import FIRST_BOOT, FLASHED_KIT, SERVICE, STATE
+from underfoot_tools.firmware.profiles import FIRMWARE
+from underfoot_tools.firmware.programs import run
 from underfoot_tools.profiling import board
 from underfoot_tools.profiling.figures import Profile, read_profile
-from underfoot_tools.profiling.present import verdict
+
+from .installer import OVERLAY_FAILURE, OVERLAY_REMEDY
+from .power import require_power_mode
+from .store import PROFILE, Store, manifest_of
+from .trial import PROFILED_FRAMES, label_test_frames
 
 Outcome = Literal["ok", "FAIL", "skipped"]
 LIBRARIES = ("numpy", "numba", "onnxruntime", "opencv-contrib-python-headless")
 HOT_CELSIUS = 80
 LEAST_FREE_BYTES = 500 << 20
+SHOW_UNIT = ("systemctl", "show", "--property=ActiveState,Result,NRestarts,StatusText", SERVICE)
 
 
 @dataclass(frozen=True)
 class Finding:
+    """What came of one check."""
+
     check: str
     outcome: Outcome
     detail: str
 
+    def __str__(self) -> str:
+        return f"{self.outcome:8}{self.check:11}{self.detail}".rstrip()
+
 
 class Doctor:
-    """A check gives what it found, or raises the cause with its remedy. An empty answer means it does not apply."""
+    """The checks. Each gives what it found, or nothing if it does not apply, or raises a cause with its remedy."""
 
     def __init__(self, root: Path, config: Path | None) -> None:
-        self._root, self.release = root, Store(root).linked("current")
+        self._root = root
+        self.release = Store(root).linked("current")
         self._own_config = config is not None
         self.config_path = config or (self.release and self.release / "settings/vehicle.toml")
         self._config: Config | None = None
         self._timings: Profile | None = None
 
     def findings(self) -> Iterator[Finding]:
-        checks: list[Callable[[], str]] = [self.versions, self.config, self.model, self.cache, self.service]
-        for check in [*checks, self.overlay, self.camera, self.power, self.throttling, self.budget, self.disk]:
+        # Later checks use the config and the timings that earlier ones leave.
+        software = [self.versions, self.config, self.model, self.cache, self.service]
+        hardware = [self.overlay, self.camera, self.power, self.throttling, self.budget, self.disk]
+        for check in software + hardware:
             try:
                 detail = check()
                 yield Finding(check.__name__, "ok" if detail else "skipped", detail)
@@ -64,16 +73,10 @@ class Doctor:
                 yield Finding(check.__name__, "FAIL", f"no permission to read {error.filename}; run this with sudo")
 
     def versions(self) -> str:
-        found = {entry.name.lower().replace("_", "-"): entry.version for entry in [*metadata.distributions()][::-1]}
+        found = _library_versions()
         if self.release and Path(__file__).is_relative_to((self.release / "code").resolve()):
-            pins = (FIRMWARE / f"wheels/{manifest_of(self.release)['system']}.txt").read_text().split()
-            own = " ".join(wheel.name.replace("_", "-") for wheel in self.release.glob("settings/wheels/*"))
-            for name, _, version in (pin.partition("==") for pin in pins):
-                if name in LIBRARIES and name not in own and found.get(name) != version:
-                    raise UnderfootError(
-                        f"expected {name} {version}, found {found.get(name)}; flash again, or run `underfoot install`"
-                    )
-        listed = ", ".join(f"{name} {found[name]}" for name in LIBRARIES if name in found)
+            _require_pinned(self.release, found)
+        listed = ", ".join(f"{name} {version}" for name, version in found.items())
         return f"underfoot {__version__}, Python {platform.python_version()} on {platform.machine()}, {listed}"
 
     def config(self) -> str:
@@ -83,8 +86,8 @@ class Doctor:
     def model(self) -> str:
         if not self._config:
             return ""
-        loop, recorder = label_test_frames(self._config, PROFILED_FRAMES)
-        self._timings = recorder.profile("a built-in frame")
+        loop, timed = label_test_frames(self._config, PROFILED_FRAMES)
+        self._timings = timed.profile("a built-in frame")
         return f"{Path(loop.labeler.model.name).name} labels the test frame, as {', '.join(loop.labeler.classes)}"
 
     def cache(self) -> str:
@@ -107,7 +110,7 @@ class Doctor:
             raise UnderfootError(f"the first boot has not finished; follow it with `journalctl -fu {FIRST_BOOT}`")
         if not self.release:
             return ""
-        state = self._unit()
+        state = _unit_state()
         if state["ActiveState"] != "active":
             raise UnderfootError(
                 f"it is {state['ActiveState']} ({state['Result']}); read `journalctl -u underfoot`, then mend the "
@@ -120,7 +123,8 @@ class Doctor:
     def overlay(self) -> str:
         if not self.release or not manifest_of(self.release)["overlay_command"]:
             return ""
-        if found := [device.name for device in video_devices() if is_csi(device)]:
+        found = [device.name for device in video_devices() if is_csi(device)]
+        if found:
             return "; ".join(found)
         failure = self._root / OVERLAY_FAILURE
         if failure.exists():
@@ -137,11 +141,10 @@ class Doctor:
     def camera(self) -> str:
         if not self._config or not self._config.source.address:
             return ""
-        if self.release and not self._own_config and (state := self._unit())["ActiveState"] == "active":
-            status, _, detail = state["StatusText"].partition(": ")  # the service holds the camera, so ask it
-            if status in ("stale", "blind"):
-                raise UnderfootError(f"{status}: {detail}; check the cable, the lens cap and `underfoot cameras`")
-            return "the service gets its frames"
+        if self.release and not self._own_config:
+            state = _unit_state()
+            if state["ActiveState"] == "active":  # the service holds the camera, so ask it
+                return _camera_by_status(state["StatusText"])
         source = source_of(self._config)
         if not source.live:
             return ""
@@ -155,23 +158,34 @@ class Doctor:
             capture.close()
         if arrival is None or arrival.frame.pixels is None:
             raise UnderfootError(f"{source.name} gives no frame; check its cable and `underfoot cameras`")
-        return f"{source.name} gives {arrival.frame.pixels.shape[1]}x{len(arrival.frame.pixels)} frames"
+        height, width = arrival.frame.pixels.shape[:2]
+        return f"{source.name} gives {width}x{height} frames"
 
     def throttling(self) -> str:
-        flags, degrees = board.throttling(), board.temperature()
+        flags = board.throttling()
+        degrees = board.temperature() or 0
         if flags and "under-voltage" in flags:
             raise UnderfootError("the supply's voltage is too low; use a stronger supply or a shorter cable")
-        if flags or (degrees or 0) > HOT_CELSIUS:
-            raise UnderfootError(f"{', '.join(flags or ['hot'])} at {degrees or 0:.0f} C; add a fan or a heat sink")
-        parts = ["none" * (flags is not None), f"{degrees:.0f} C" if degrees else "", board.power_mode()]
-        return ", ".join(filter(None, parts))
+        if flags or degrees > HOT_CELSIUS:
+            raise UnderfootError(f"{', '.join(flags or ['hot'])} at {degrees:.0f} C; add a fan or a heat sink")
+        parts = []
+        if flags is not None:
+            parts.append("none")
+        if degrees:
+            parts.append(f"{degrees:.0f} C")
+        if mode := board.power_mode():
+            parts.append(mode)
+        return ", ".join(parts)
 
     def budget(self) -> str:
-        runs = {"now": self._timings}
+        profiles = {}
         if self.release and not self._own_config:
-            runs = {"when installed": read_profile(self.release / PROFILE)} | runs
-        said = "; ".join(f"{when}, {re.sub('^[A-Z]+: ', '', verdict(run))}" for when, run in runs.items() if run)
-        if any(run and not run.passed for run in runs.values()) and not (self._timings and self._timings.passed):
+            profiles["when installed"] = read_profile(self.release / PROFILE)
+        if self._timings:
+            profiles["now"] = self._timings
+        said = "; ".join(f"{when}, {profile.grounds()}" for when, profile in profiles.items())
+        latest = profiles.get("now") or profiles.get("when installed")
+        if latest and not latest.passed:
             raise UnderfootError(f"{said}; raise budget.ms, lower source.size, or choose a faster model")
         return said
 
@@ -183,6 +197,34 @@ class Doctor:
             raise UnderfootError(f"only {free >> 20} MB are free; move recordings out of /{STATE}")
         return f"{free / 1e9:.1f} GB free"
 
-    def _unit(self) -> dict[str, str]:
-        lines = run("systemctl", "show", "--property=ActiveState,Result,NRestarts,StatusText", SERVICE).splitlines()
-        return dict(line.split("=", 1) for line in lines)
+
+def _library_versions() -> dict[str, str]:
+    """The version of each of LIBRARIES that is installed."""
+    found = {}
+    for name in LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found
+
+
+def _require_pinned(release: Path, found: dict[str, str]) -> None:
+    """Raises unless the libraries in use are the release's pins, or the user's own wheels."""
+    pins = (FIRMWARE / f"wheels/{manifest_of(release)['system']}.txt").read_text().split()
+    own_wheels = " ".join(wheel.name.replace("_", "-") for wheel in release.glob("settings/wheels/*"))
+    for pin in pins:
+        name, _, version = pin.partition("==")
+        if name in LIBRARIES and name not in own_wheels and found.get(name) != version:
+            raise UnderfootError(
+                f"expected {name} {version}, found {found.get(name)}; flash again, or run `underfoot install`"
+            )
+
+
+def _unit_state() -> dict[str, str]:
+    return dict(line.split("=", 1) for line in run(*SHOW_UNIT).splitlines())
+
+
+def _camera_by_status(status_text: str) -> str:
+    status, _, detail = status_text.partition(": ")
+    if status in ("stale", "blind"):
+        raise UnderfootError(f"{status}: {detail}; check the cable, the lens cap and `underfoot cameras`")
+    return "the service gets its frames"

@@ -6,7 +6,7 @@ from underfoot_tools.reports.tables import text_table
 @click.command()
 def boards() -> None:
     """List the boards and sensors that `flash` and `install` know."""
-    from underfoot_tools.deploy.profiles import Board, Sensor, profiles
+    from underfoot_tools.firmware.profiles import Board, Sensor, profiles
 
     known = profiles(Board).values()
     rows = [(board.name, board.about, ", ".join(board.systems), board.sensor) for board in known]

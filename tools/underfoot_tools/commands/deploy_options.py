@@ -1,25 +1,22 @@
 """What `flash`, `install` and `update` share."""
 
-import os
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
-
-from underfoot import UnderfootError
 
 from . import PATH
 
 if TYPE_CHECKING:
-    from underfoot_tools.deploy.installer import Installer
+    from underfoot_tools.board.installer import Installer
+    from underfoot_tools.board.store import Store
     from underfoot_tools.deploy.order import Order
-    from underfoot_tools.deploy.store import Store
 
 EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
-ROOT, PYTHON = Path("/"), "/usr/bin/python3"
+ROOT = Path("/")
+PYTHON = "/usr/bin/python3"
 
 _SETTINGS = [
     click.option("--model", help="A shipped model's name, or a file."),
@@ -43,13 +40,16 @@ _HARDWARE = [
 ]
 
 
-def deploy_options(hardware: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for option in reversed(_HARDWARE * hardware + _SETTINGS):
-            command = option(command)
-        return command
+def settings_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SETTINGS):
+        command = option(command)
+    return command
 
-    return decorate
+
+def hardware_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_HARDWARE):
+        command = option(command)
+    return command
 
 
 def say(text: str) -> None:
@@ -63,27 +63,22 @@ def show(order: "Order", *titles: str) -> None:
             say(f"{title:8}{order.facts[title]}")
 
 
+def show_plan(plan: str) -> None:
+    say(f"{'Plan':8}{plan}")
+
+
 def agreed(question: str, yes: bool) -> bool:
     return yes or click.confirm(question, err=True)
 
 
 def store() -> "Store":
-    from underfoot_tools.deploy.store import Store
+    from underfoot_tools.board.store import Store
 
     return Store(ROOT, PYTHON)
 
 
 def installer(yes: bool) -> "Installer":
-    from underfoot_tools.deploy.installer import Installer
+    from underfoot_tools.board.installer import Installer, require_changeable_board
 
-    if sys.platform != "linux" or not (ROOT / "run/systemd/system").is_dir():
-        raise UnderfootError("expected a board that runs systemd; from a laptop, use `flash` or `update --host`")
-    if not os.access(ROOT / "etc", os.W_OK):
-        raise UnderfootError("this changes the system; run it with sudo, with the root file system writable")
-    return Installer(store(), say, lambda question: agreed(question, yes))
-
-
-def order_of(flags: dict[str, Any]) -> "Order":
-    from underfoot_tools.deploy.order import Order
-
-    return Order(**flags)
+    require_changeable_board(ROOT)
+    return Installer(store(), say, confirm=lambda question: agreed(question, yes))

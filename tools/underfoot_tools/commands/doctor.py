@@ -17,13 +17,13 @@ def doctor(config: Path | None, bundle: Path | None, overwrite: bool) -> None:
 
     if bundle:
         claim_output(bundle, overwrite)
-    examination, lines, failed = Doctor(store().root, config), [], False
+    examination = Doctor(store().root, config)
+    findings = []
     for finding in examination.findings():
-        lines.append(f"{finding.outcome:8}{finding.check:11}{finding.detail}".rstrip())
-        click.echo(lines[-1])
-        failed |= finding.outcome == "FAIL"
+        click.echo(finding)
+        findings.append(finding)
     if bundle:
-        write_bug_report(bundle, examination, "\n".join(lines))
+        write_bug_report(bundle, examination, "\n".join(map(str, findings)))
         click.echo(f"Wrote {bundle}.")
-    if failed:
+    if any(finding.outcome == "FAIL" for finding in findings):
         raise click.exceptions.Exit(3)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from . import PATH, overwrite_option
-from .deploy_options import agreed, deploy_options, order_of, say, show
+from .deploy_options import agreed, hardware_options, say, settings_options, show, show_plan
 
 
 @click.command()
@@ -13,7 +13,8 @@ from .deploy_options import agreed, deploy_options, order_of, say, show
 @click.option("-o", "--output", type=PATH, help="For an image: the new .img file, or the card to erase.")
 @overwrite_option
 @click.option("--skip-wizard", is_flag=True, help="Boot a Jetson past NVIDIA's set-up wizard, which makes its user.")
-@deploy_options(hardware=True)
+@hardware_options
+@settings_options
 def flash(
     stock: Path,
     board: str,
@@ -30,14 +31,15 @@ def flash(
     rootfs folder, which underfoot is added to.
     """
     from underfoot_tools.deploy.flashing import Flashing
-    from underfoot_tools.deploy.profiles import Board, profile
+    from underfoot_tools.deploy.order import Order
+    from underfoot_tools.firmware.profiles import Board, profile
 
-    order = order_of(flags)
+    order = Order(**flags)
     with Flashing(
         stock, output, board=profile(Board, board), order=order, overwrite=overwrite, skips_wizard=skip_wizard, say=say
     ) as flashing:
         show(order, "Board", "Sensor", "Model")
-        say(f"{'Plan':8}{flashing.action}")
+        show_plan(flashing.action)
         if dry_run:
             return
         if flashing.to_card and not agreed("Go on?", yes):

@@ -1,7 +1,4 @@
-from collections import Counter
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 
@@ -30,30 +27,12 @@ def label(
     cluster: str | None,
 ) -> None:
     """Label many recorded drives at once, each on a core or a Dask worker. Those done already are skipped."""
-    from underfoot import load_config
-    from underfoot.model.shipped import shipped_names
-    from underfoot.sources.files.recordings import is_recording
-    from underfoot.system.addresses import redacted
-    from underfoot_export import parallel
-    from underfoot_tools.labelling import folder_name, label_drive
+    from underfoot_tools.labelling import label_drives, portable_config
 
-    places = [drive.resolve() for drive in drives]
-    for drive, place in zip(drives, places, strict=True):
-        if not (place.exists() or is_recording(place)):
-            raise UnderfootError(f"{redacted(str(drive))}: no such file or folder; give videos, folders or recordings")
-    if twice := [name for name, count in Counter(map(folder_name, places)).items() if count > 1]:
-        raise UnderfootError(f"two drives are named {twice[0]}; rename one, or label them into different folders")
-    model = str(Path(model).absolute()) if model and model not in shipped_names() else model
-    settings = load_config(config and config.absolute(), {"model.name": model, "output.overlay": overlay})
-    folder.mkdir(parents=True, exist_ok=True)
-    # Hidden, and ours to remove, so that a worker that dies leaves no half of a run.
-    with TemporaryDirectory(prefix=".", dir=folder.absolute()) as scratch, parallel.cluster(cluster):
-        work = partial(label_drive, settings, Path(scratch))
-        if cluster or len(drives) > 1:
-            outcomes = list(parallel.each(work, places, "Labelling", processes=True))
-        else:
-            outcomes = [work(places[0])]
-    for drive, (said, _) in zip(drives, outcomes, strict=True):
-        click.echo(f"{drive}: {said}")
-    if failed := sum(not done for _, done in outcomes):
-        raise UnderfootError(f"{failed} of {len(drives)} drives could not be labelled; any others are in {folder}")
+    settings = portable_config(config, model=model, overlay=overlay)
+    outcomes = label_drives(drives, folder, config=settings, cluster=cluster)
+    for drive, outcome in zip(drives, outcomes, strict=True):
+        click.echo(f"{drive}: {outcome.text}")
+    failed = [outcome for outcome in outcomes if not outcome.done]
+    if failed:
+        raise UnderfootError(f"{len(failed)} of {len(drives)} drives could not be labelled; any others are in {folder}")

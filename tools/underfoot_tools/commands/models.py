@@ -13,6 +13,7 @@ def models(names: tuple[str, ...]) -> None:
         size = f"{spec.extractor.width}x{spec.extractor.height}"
         click.echo(f"{name}: {spec.method} for {spec.input} frames, working at {size}")
         for label, entry in enumerate(spec.classes):
-            click.echo(f"  {label:2} {entry.colour} {entry.name}" + (f" ({entry.role})" if entry.role else ""))
+            role = f" ({entry.role})" if entry.role else ""
+            click.echo(f"  {label:2} {entry.colour} {entry.name}{role}")
         if spec.credit:
             click.echo(f"  {spec.credit}")

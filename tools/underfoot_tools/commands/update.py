@@ -1,14 +1,16 @@
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from underfoot import UnderfootError
 
-from .deploy_options import EXISTING, deploy_options, installer, order_of, say, show, store
+from .deploy_options import EXISTING, installer, say, settings_options, show, store
 
-THIS = "this"
+if TYPE_CHECKING:
+    from underfoot_tools.deploy.remote import Remote
+
+THIS = "this"  # what --release stands for without a wheel
 
 
 @click.command()
@@ -20,7 +22,7 @@ THIS = "this"
     metavar="[WHEEL]",
     help="A new release: its wheel, or else the copy that runs this command.",
 )
-@deploy_options(hardware=False)
+@settings_options
 @click.option("--rollback", is_flag=True, help="Go back to the release, model and config before the last update.")
 @click.option("--kit", type=EXISTING, hidden=True)
 def update(host: str | None, release: str | None, rollback: bool, kit: Path | None, yes: bool, **flags: Any) -> None:
@@ -32,38 +34,50 @@ def update(host: str | None, release: str | None, rollback: bool, kit: Path | No
         raise click.UsageError("expected --release, --model, --config or --view, or else --rollback alone.")
     if flags["own_wheels"] and not release:
         raise click.UsageError("--wheel needs --release.")
-    remote, passed_on = Remote(host) if host else None, ["--yes"] * yes
+    remote = Remote(host, yes=yes) if host else None
     if remote:
         remote.check_rights()
     if rollback:
-        if remote:
-            raise click.exceptions.Exit(remote.update("--rollback", *passed_on))
-        return say(f"Release {installer(yes).roll_back().name} is running again.")
-    if kit:
-        return _apply(kit, yes)
-    order = order_of(flags | {"release": Path(release) if release not in (None, THIS) else None})
+        _roll_back(remote, yes)
+    elif kit:
+        _apply_here(kit, yes)
+    else:
+        _order_and_apply(remote, release=release, yes=yes, flags=flags)
+
+
+def _roll_back(remote: "Remote | None", yes: bool) -> None:
+    if remote:
+        raise click.exceptions.Exit(remote.roll_back())
+    release = installer(yes).roll_back()
+    say(f"Release {release.name} is running again.")
+
+
+def _order_and_apply(remote: "Remote | None", *, release: str | None, yes: bool, flags: dict[str, Any]) -> None:
+    from underfoot_tools.deploy.order import Order
+
+    wheel = Path(release) if release and release != THIS else None
+    order = Order(release=wheel, **flags)
     running = remote.manifest() if remote else _own_manifest()
     if release:
         order.plan_release(running)
-    with TemporaryDirectory(dir="/var/tmp") as scratch:
-        made = order.write(Path(scratch), say, running)
+    with order.temporary_kit(say, running) as kit:
         if not remote:
-            _apply(made, yes)
-        elif status := remote.apply(made, *passed_on):
+            _apply_here(kit, yes)
+        elif status := remote.apply(kit):
             raise click.exceptions.Exit(status)
-    return show(order, "View")
+    show(order, "View")
 
 
 def _own_manifest() -> dict[str, Any]:
-    from underfoot_tools.deploy.store import manifest_of
+    from underfoot_tools.board.store import manifest_of
 
     if current := store().linked("current"):
         return manifest_of(current)
     raise UnderfootError("underfoot is not installed as a service here; name the board with --host, or use `install`")
 
 
-def _apply(kit: Path, yes: bool) -> None:
-    from underfoot_tools.deploy.prepare import PROFILE
+def _apply_here(kit: Path, yes: bool) -> None:
+    from underfoot_tools.board.store import PROFILE
     from underfoot_tools.profiling.figures import read_profile
     from underfoot_tools.profiling.present import verdict
 

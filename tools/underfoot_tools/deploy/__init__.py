@@ -1,4 +1,4 @@
-"""Getting a release onto a vehicle computer, and keeping it running there.
+"""What runs on the laptop: making a kit, and getting it into an image, onto a card or over ssh.
 
-A first boot runs `first_boot`, `power`, `installer`, `store` and `kit` before any library is there, so they use none.
+Only `first_boot` runs on the board. It is here because the units of flashed images name it.
 """

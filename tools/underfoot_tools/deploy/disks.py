@@ -4,17 +4,18 @@ import hashlib
 import json
 import lzma
 import os
-import stat
+import shutil
+import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 
 from tqdm import tqdm
 
 from underfoot import UnderfootError
-
-from .store import run
+from underfoot_tools.firmware.programs import run
 
 BLOCK = 4 << 20
 XZ_MAGIC = b"\xfd7zXZ\0"
@@ -22,9 +23,9 @@ SYSTEM_MOUNTS = {"/", "/boot", "/boot/efi", "/boot/firmware", "/usr", "/var", "/
 
 
 def is_disk(path: Path) -> bool:
-    """A mistyped device must not become a file in /dev."""
+    """Whether it is a device or is meant for one, since a mistyped device must not become a file in /dev."""
     if path.exists():
-        return stat.S_ISBLK(path.stat().st_mode) or stat.S_ISCHR(path.stat().st_mode)
+        return path.is_block_device() or path.is_char_device()
     return path.resolve().parent == Path("/dev")
 
 
@@ -34,13 +35,14 @@ def is_compressed(path: Path) -> bool:
 
 
 def describe_card(path: Path, needed: int = 0) -> str:
-    """Its name for people, unless it must not be written to."""
+    """The card's name for people. Raises if it must not be written to, or holds fewer than `needed` bytes."""
     if sys.platform != "linux":
         raise UnderfootError("cards are written only on Linux; write an .img file, and put that on with Imager")
     columns = "PATH,TYPE,SIZE,VENDOR,MODEL,RO,RM,HOTPLUG,TRAN,MOUNTPOINTS"
     (disk,) = json.loads(run("lsblk", "--json", "--tree", "--bytes", "--output", columns, path))["blockdevices"]
     maker = " ".join((disk[key] or "").strip() for key in ("vendor", "model")).strip()
-    name, mounts = f"{disk['path']} ({maker or 'no name'}, {int(disk['size']) / 1e9:.1f} GB)", set(_mounts(disk))
+    name = f"{disk['path']} ({maker or 'no name'}, {int(disk['size']) / 1e9:.1f} GB)"
+    mounts = set(_mounts(disk))
     removable = disk["rm"] or disk["hotplug"] or disk["tran"] == "usb"
     if disk["type"] != "disk":
         raise UnderfootError(f"{name}: expected a whole card, found a {disk['type']}; `lsblk` lists the disks")
@@ -64,21 +66,48 @@ def _mounts(device: dict[str, Any]) -> Iterator[str]:
 
 
 def copy_image(source: Path, target: Path) -> None:
-    """Unpacked, and with holes for its empty stretches."""
-    with source.open("rb") as file, target.open("wb") as copy, _bar("Copying", source.stat().st_size) as bar:
-        stream: IO[bytes] = lzma.open(file) if is_compressed(source) else file  # noqa: SIM115
-        empty = bytes(BLOCK)
-        try:
-            while block := stream.read(BLOCK):
-                copy.seek(BLOCK, os.SEEK_CUR) if block == empty else copy.write(block)
-                bar.update(file.tell() - bar.n)
-        except (lzma.LZMAError, EOFError):
-            raise UnderfootError(f"{source}: the image is truncated or damaged; download it again") from None
+    """Copies an image, unpacked and with holes for its empty stretches."""
+    empty = bytes(BLOCK)
+    # Unbuffered, so that its position tells the progress even while another process reads it.
+    with source.open("rb", buffering=0) as file, target.open("wb") as copy:
+        blocks = _unpacked_blocks(file) if is_compressed(source) else _blocks(file)
+        with closing(blocks), _bar("Copying", source.stat().st_size) as bar:
+            try:
+                for block in blocks:
+                    if block == empty:
+                        copy.seek(BLOCK, os.SEEK_CUR)
+                    else:
+                        copy.write(block)
+                    bar.update(file.tell() - bar.n)
+            except (lzma.LZMAError, EOFError):
+                raise UnderfootError(f"{source}: the image is truncated or damaged; download it again") from None
         copy.truncate()
 
 
+def _blocks(stream: IO[bytes]) -> Generator[bytes, None, None]:
+    while block := stream.read(BLOCK):
+        yield block
+
+
+def _unpacked_blocks(file: IO[bytes]) -> Generator[bytes, None, None]:
+    """Unpacking takes most of a flash's time. The xz program does it on every core, and Python's lzma on one."""
+    if not shutil.which("xz"):
+        with lzma.open(file) as stream:
+            yield from _blocks(stream)
+        return
+    command = ["xz", "--decompress", "--threads=0"]
+    with subprocess.Popen(command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as xz:
+        assert xz.stdout
+        yield from _blocks(xz.stdout)
+    if xz.returncode:
+        raise lzma.LZMAError(f"xz exited with {xz.returncode}")
+
+
 def write_card(image: Path, card: Path) -> None:
-    size, written, found = image.stat().st_size, hashlib.sha256(), hashlib.sha256()
+    """Writes an image over a card, and reads it back."""
+    size = image.stat().st_size
+    written = hashlib.sha256()
+    found = hashlib.sha256()
     # With O_EXCL, Linux refuses a disk that has been mounted since it was checked.
     with image.open("rb") as source, open(os.open(card, os.O_RDWR | os.O_EXCL), "r+b") as disk:
         with _bar("Writing", size) as bar:
@@ -92,7 +121,8 @@ def write_card(image: Path, card: Path) -> None:
         disk.seek(0)
         with _bar("Reading back", size) as bar:
             for start in range(0, size, BLOCK):
-                found.update(block := disk.read(min(BLOCK, size - start)))
+                block = disk.read(min(BLOCK, size - start))
+                found.update(block)
                 bar.update(len(block))
     if found.digest() != written.digest():
         raise UnderfootError(f"{card} does not read back as written; try another card or reader")

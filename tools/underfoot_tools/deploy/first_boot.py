@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from underfoot import UnderfootError
-
-from .installer import Installer
-from .kit import FLASHED_KIT, Kit
-from .power import RESTARTED, restarts_for_power_mode
-from .store import Store, run
+from underfoot_tools.board.installer import Installer
+from underfoot_tools.board.power import RESTARTED, restarts_for_power_mode
+from underfoot_tools.board.store import Store
+from underfoot_tools.firmware.kit import Kit
+from underfoot_tools.firmware.places import FLASHED_KIT
+from underfoot_tools.firmware.programs import run
 
 say = partial(print, flush=True)
 

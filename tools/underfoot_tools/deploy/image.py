@@ -3,21 +3,30 @@
 import os
 import re
 import shutil
-import struct
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from underfoot import UnderfootError
+from underfoot_tools.firmware.boot_config import with_boot_lines
+from underfoot_tools.firmware.kit import file_sha256
+from underfoot_tools.firmware.programs import run
 
-from .installer import with_boot_lines
-from .kit import file_sha256
-from .store import run
+from .partitions import Partition, partitions
 
-SECTOR = 512
 TOOLS = {"debugfs": "e2fsprogs", "e2fsck": "e2fsprogs", "mcopy": "mtools", "mdir": "mtools"}
 # Debian leaves sbin off a user's path, and Homebrew does not link e2fsprogs.
 FURTHER_PATH = "/usr/sbin:/sbin:/opt/homebrew/opt/e2fsprogs/sbin:/usr/local/opt/e2fsprogs/sbin"
+
+# Fields of ext4's superblock, in bytes from the partition's start, with their names in Linux.
+SUPERBLOCK_AT = 1024
+FREE_BLOCKS_AT = SUPERBLOCK_AT + 0x0C  # s_free_blocks_count_lo
+BLOCK_SHIFT_AT = SUPERBLOCK_AT + 0x18  # s_log_block_size: a block has 1024 << this many bytes
+MAGIC_AT = SUPERBLOCK_AT + 0x38  # s_magic
+FEATURES_AT = SUPERBLOCK_AT + 0x60  # s_feature_incompat
+EXT4_MAGIC = b"\x53\xef"
+NEEDS_RECOVERY = 0x4  # among those features
+FAT_HEADER_BYTES = 90  # they end with the file system's type
 
 
 def _tool(name: str) -> str:
@@ -28,70 +37,62 @@ def _tool(name: str) -> str:
     )
 
 
-def partitions(path: Path, name: str) -> list[tuple[int, int]]:
-    """The start and size of each, in bytes, from an MBR or a GPT."""
-    with path.open("rb") as disk:
-        head, size = disk.read(2 * SECTOR).ljust(2 * SECTOR, b"\0"), disk.seek(0, os.SEEK_END)
-        if head[SECTOR:].startswith(b"EFI PART"):
-            table, count, step = struct.unpack_from("<QII", head, SECTOR + 72)
-            disk.seek(min(table * SECTOR, size))
-            entries = disk.read(min(count * step, 1 << 20))
-            ends = [struct.unpack_from("<QQ", entries, at + 32) for at in range(0, len(entries) - 47, max(step, 48))]
-            found = [(first, last + 1 - first) for first, last in ends if first]
-        elif head[510:SECTOR] == b"\x55\xaa":
-            found = [struct.unpack_from("<II", head, 454 + 16 * number) for number in range(4)]
-        else:
-            raise UnderfootError(f"{name}: expected a disk image, found no partition table; give the .img or .img.xz")
-    if any(SECTOR * (start + sectors) > size for start, sectors in found):
-        raise UnderfootError(f"{name}: the image ends before its last partition does; download it again")
-    return [(SECTOR * start, SECTOR * sectors) for start, sectors in found if sectors]
-
-
 class Image:
-    """Its largest ext4 partition is the root."""
+    """A disk image or a card, as a `Root`. Its largest ext4 partition is the root."""
 
     def __init__(self, path: Path, name: str, scratch: Path) -> None:
-        self.name, self._scratch = name, Path(tempfile.mkdtemp(dir=scratch))
+        self.name = name
+        self._scratch = Path(tempfile.mkdtemp(dir=scratch))
         # Both tools read options from a file's name, so they only ever meet plain ones.
         (self._scratch / "disk").symlink_to(path.resolve())
         self._partitions = partitions(path, name)
-        roots = [(size, start) for start, size in self._partitions if self._bytes(start + 1080, 2) == b"\x53\xef"]
-        if not roots:
+        candidates = list(filter(self._is_ext4, self._partitions))
+        if not candidates:
             raise UnderfootError(f"{name}: expected an ext4 root partition, found none; give the board's stock image")
-        self._root_at = max(roots)[1]
+        self._root_at = max(candidates, key=lambda partition: (partition.size, partition.start)).start
         self._root = f"disk?offset={self._root_at}"
 
     def read(self, path: str) -> str:
-        return self._run("debugfs", "-R", f"cat /{path}", self._root)
+        return self._ask(f"cat /{path}")
 
     def link_target(self, path: str) -> str:
-        """Only of a link of under 60 bytes, which ext4 keeps in its inode."""
-        found = re.search(r'Fast link dest: "(.*)"', self._run("debugfs", "-R", f"stat /{path}", self._root))
+        """Where a link leads, if that takes under 60 bytes, which ext4 keeps in the inode."""
+        found = re.search(r'Fast link dest: "(.*)"', self._ask(f"stat /{path}"))
         return found[1] if found else ""
 
     def free_bytes(self) -> int:
-        free, _, _, shift = struct.unpack("<4I", self._bytes(self._root_at + 1036, 16))
-        return int(free * 1024 << shift)
+        block_bytes = 1024 << self._superblock_field(BLOCK_SHIFT_AT)
+        return self._superblock_field(FREE_BLOCKS_AT) * block_bytes
 
     def put(self, source: Path, path: str, mode: int) -> None:
-        for name in ("source", "copy"):
-            (self._scratch / name).unlink(missing_ok=True)
-        (self._scratch / "source").symlink_to(source.resolve())
-        fields = [f"sif /{path} {field}" for field in (f"mode 0100{mode:o}", "uid 0", "gid 0")]
-        self._edit(path, "write source", *fields, f"dump /{path} copy")
+        link = self._scratch / "source"
+        copy = self._scratch / "copy"
+        link.unlink(missing_ok=True)
+        copy.unlink(missing_ok=True)
+        link.symlink_to(source.resolve())
+        steps = [
+            f"write {link.name} {os.path.basename(path)}",
+            f"set_inode_field /{path} mode 0100{mode:o}",
+            f"set_inode_field /{path} uid 0",
+            f"set_inode_field /{path} gid 0",
+            f"dump /{path} {copy.name}",
+        ]
+        self._replace(path, steps)
         # debugfs exits with 0 whatever happens.
-        if not (self._scratch / "copy").exists() or file_sha256(self._scratch / "copy") != file_sha256(source):
+        if not copy.exists() or file_sha256(copy) != file_sha256(source):
             raise UnderfootError(f"{self.name}: /{path} does not read back as written; check the image and the disk")
 
     def link(self, path: str, target: str) -> None:
-        if target not in self._edit(path, "symlink", f"stat /{path}", target=target).rpartition("debugfs:")[2]:
+        output = self._replace(path, [f"symlink {os.path.basename(path)} {target}", f"stat /{path}"])
+        last_answer = output.rpartition("debugfs:")[2]
+        if target not in last_answer:
             raise UnderfootError(f"{self.name}: /{path} does not read back as written; check the image and the disk")
 
     def check(self) -> None:
-        """A journal that waits to be replayed would undo our edits, or worse."""
-        unfinished = struct.unpack("<I", self._bytes(self._root_at + 1120, 4))[0] & 4
+        """Raises unless the root file system is sound."""
         try:
-            if unfinished:
+            # A journal that waits to be replayed would undo our edits, or worse.
+            if self._superblock_field(FEATURES_AT) & NEEDS_RECOVERY:
                 raise UnderfootError("it was not shut down cleanly")
             self._run("e2fsck", "-fn", self._root)
         except UnderfootError as error:
@@ -105,34 +106,50 @@ class Image:
             ) from None
 
     def boot_partition(self) -> str:
-        for start, _ in self._partitions:
-            is_fat = b"FAT" in self._bytes(start, 90)
-            if is_fat and "::/config.txt" in self._run("mdir", "-b", "-i", f"disk@@{start}").lower().splitlines():
-                return f"disk@@{start}"
+        """The partition that holds config.txt, as mtools names it."""
+        for partition in self._partitions:
+            if b"FAT" not in self._bytes(partition.start, FAT_HEADER_BYTES):
+                continue
+            name = f"disk@@{partition.start}"
+            if "::/config.txt" in self._run("mdir", "-b", "-i", name).lower().splitlines():
+                return name
         raise UnderfootError(f"{self.name}: expected a boot partition with config.txt, found none; check --board")
 
     def add_boot_lines(self, lines: Sequence[str]) -> None:
-        """Imager's settings are other files on that partition, and stay as they are."""
-        copy, local = ("mcopy", "-n", "-o", "-i", self.boot_partition()), self._scratch / "config.txt"
-        self._run(*copy, "::config.txt", local.name)
-        local.write_bytes(wanted := with_boot_lines(local.read_bytes().decode("latin-1"), lines).encode("latin-1"))
-        self._run(*copy, local.name, "::config.txt")
-        self._run(*copy, "::config.txt", local.name)
+        """Sets our lines in config.txt. Imager's settings are other files on that partition, and stay as they are."""
+        mcopy = ("mcopy", "-n", "-o", "-i", self.boot_partition())
+        local = self._scratch / "config.txt"
+        self._run(*mcopy, "::config.txt", local.name)
+        wanted = with_boot_lines(local.read_bytes(), lines)
+        local.write_bytes(wanted)
+        self._run(*mcopy, local.name, "::config.txt")
+        self._run(*mcopy, "::config.txt", local.name)
         if local.read_bytes() != wanted:
             raise UnderfootError(f"{self.name}: config.txt does not read back as written; check the disk")
 
-    def _edit(self, path: str, make: str, *then: str, target: str = "") -> str:
+    def _replace(self, path: str, steps: list[str]) -> str:
+        """Removes any old file of that path, runs debugfs's steps in its folder, and gives their output."""
         folder, name = os.path.split(path)
+        script = [f"cd /{folder}", f"rm {name}", *steps]
         # mkdir on a folder that exists would leave an orphan behind.
-        absent = "Inode:" not in self._run("debugfs", "-R", f"stat /{folder}", self._root)
-        steps = [*[f"mkdir /{folder}"] * absent, f"cd /{folder}", f"rm {name}", f"{make} {name} {target}", *then]
-        return self._run("debugfs", "-w", "-f", "-", self._root, input="\n".join(steps) + "\n")
+        if "Inode:" not in self._ask(f"stat /{folder}"):
+            script.insert(0, f"mkdir /{folder}")
+        return self._run("debugfs", "-w", "-f", "-", self._root, input="\n".join(script) + "\n")
+
+    def _ask(self, request: str) -> str:
+        return self._run("debugfs", "-R", request, self._root)
+
+    def _is_ext4(self, partition: Partition) -> bool:
+        return self._bytes(partition.start + MAGIC_AT, len(EXT4_MAGIC)) == EXT4_MAGIC
+
+    def _superblock_field(self, offset: int) -> int:
+        return int.from_bytes(self._bytes(self._root_at + offset, 4), "little")
 
     def _bytes(self, start: int, count: int) -> bytes:
         with (self._scratch / "disk").open("rb") as disk:
             disk.seek(start)
             return disk.read(count)
 
-    def _run(self, tool: str, *arguments: str, **more: object) -> str:
+    def _run(self, tool: str, *arguments: str, input: str | None = None) -> str:
         environment = os.environ | {"MTOOLS_SKIP_CHECK": "1", "LANGUAGE": "C"}  # we read their messages
-        return run(_tool(tool), *arguments, cwd=self._scratch, env=environment, timeout=1800, **more)
+        return run(_tool(tool), *arguments, input=input, cwd=self._scratch, env=environment, timeout=1800)

@@ -9,10 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from underfoot import UnderfootError
-
-from .kit import short_digest
-from .profiles import Board, System
-from .store import run
+from underfoot_tools.firmware.kit import short_digest, unpacked_size
+from underfoot_tools.firmware.profiles import Board, System
+from underfoot_tools.firmware.programs import run
 
 PACKAGES = ("underfoot", "underfoot_export", "underfoot_tools", "firmware_cfg")
 MACHINES = {"arm64": "aarch64", "amd64": "x86_64"}
@@ -20,14 +19,14 @@ MAX_BYTES = 1 << 30
 
 
 def code_files(wheel: Path | None, scratch: Path) -> dict[str, Path]:
-    """Of a release's wheel, or else of the running copy, whether that is installed or a checkout."""
-    folders = [_unpacked(wheel, scratch) / name for name in PACKAGES] if wheel else map(_own_folder, PACKAGES)
-    return {
-        f"code/{path.relative_to(folder.parent).as_posix()}": path
-        for folder in folders
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
-    }
+    """A kit's code: that of a release's wheel, or else of the running copy, whether installed or a checkout."""
+    files = {}
+    for package in PACKAGES:
+        folder = _unpacked(wheel, scratch) / package if wheel else _own_folder(package)
+        for path in sorted(folder.rglob("*")):
+            if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith("."):
+                files[f"code/{path.relative_to(folder.parent).as_posix()}"] = path
+    return files
 
 
 def _own_folder(package: str) -> Path:
@@ -37,12 +36,13 @@ def _own_folder(package: str) -> Path:
 
 
 def _unpacked(wheel: Path, scratch: Path) -> Path:
-    if not (folder := scratch / "release").exists():
+    folder = scratch / "release"
+    if not folder.exists():
         try:
             with zipfile.ZipFile(wheel) as archive:
                 if "firmware_cfg/launcher" not in archive.namelist():
                     raise zipfile.BadZipFile("it holds other packages")
-                if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                if unpacked_size(archive) > MAX_BYTES:
                     raise zipfile.BadZipFile("it is too large")
                 archive.extractall(folder)  # checks each file's CRC
         except zipfile.BadZipFile as error:
@@ -51,6 +51,7 @@ def _unpacked(wheel: Path, scratch: Path) -> Path:
 
 
 def pins_of(code: dict[str, Path], system: System) -> list[str]:
+    """The wheels that this code wants on that system, each as name==version."""
     return code[f"code/firmware_cfg/wheels/{system.name}.txt"].read_text().split()
 
 
@@ -59,27 +60,35 @@ def cache_folder() -> Path:
 
 
 def wheel_files(
-    pins: list[str], board: Board, system: System, offered: Path | None, say: Callable[[str], None]
+    pins: list[str], *, board: Board, system: System, offered: Path | None, say: Callable[[str], None]
 ) -> dict[str, Path]:
-    """Fetched once, from the offered folder or else from the package index, and kept for use with no network."""
+    """A kit's wheels. They are fetched once, from the offered folder or the package index, and then kept."""
     folder = cache_folder() / f"{system.name}-{board.architecture}-{short_digest(pins)}"
     if not folder.exists():
         say(f"Fetching {len(pins)} wheels for {system.about}.")
-        partial, machine = folder.with_suffix(f".{os.getpid()}"), MACHINES[board.architecture]
-        platforms = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, system.glibc + 1))]
-        options = [f"--platform={platform}_{machine}" for platform in platforms]
-        options += ["--no-index", f"--find-links={offered}"] if offered else []
-        try:
-            run(
-                *(sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "--dest", partial),
-                *(f"--python-version={system.python}", *options, *pins),
-                timeout=3600,
-            )
-            partial.rename(folder)
-        except UnderfootError as error:
-            raise UnderfootError(
-                f"cannot fetch the board's wheels ({error}); connect to a network once, or pass --wheels FOLDER"
-            ) from None
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+        options = _platform_options(board, system)
+        if offered:
+            options += ["--no-index", f"--find-links={offered}"]
+        _download(pins, options, folder)
     return {f"wheels/{path.name}": path for path in folder.glob("*.whl")}
+
+
+def _platform_options(board: Board, system: System) -> list[str]:
+    """pip's options for wheels that run there. It takes only the tags that it is given, so each is listed."""
+    machine = MACHINES[board.architecture]
+    tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, system.glibc + 1))]
+    return [f"--python-version={system.python}", *(f"--platform={tag}_{machine}" for tag in tags)]
+
+
+def _download(pins: list[str], options: list[str], folder: Path) -> None:
+    partial = folder.with_suffix(f".{os.getpid()}")
+    pip = (sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "--dest", partial)
+    try:
+        run(*pip, *options, *pins, timeout=3600)
+        partial.rename(folder)
+    except UnderfootError as error:
+        raise UnderfootError(
+            f"cannot fetch the board's wheels ({error}); connect to a network once, or pass --wheels FOLDER"
+        ) from None
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

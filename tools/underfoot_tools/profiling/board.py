@@ -16,7 +16,9 @@ PERIOD_S = 1.0
 PI_FLAGS = ("under-voltage", "frequency capped", "throttled", "temperature limit")
 
 
-class Sample(msgspec.Struct):
+class BoardSample(msgspec.Struct):
+    """The state at one moment of a run."""
+
     seconds: float
     cpu_percent: float  # of one core
     memory_mb: float
@@ -35,16 +37,22 @@ def _texts(pattern: str) -> list[str]:
 
 
 def temperature() -> float | None:
+    """The hottest sensor's reading, in degrees Celsius."""
     return max((int(text) / 1000 for text in _texts("class/thermal/thermal_zone*/temp") if text), default=None)
 
 
 def throttling() -> list[str] | None:
-    for text in _texts("devices/platform/soc*/*firmware/get_throttled"):
-        return [flag for bit, flag in enumerate(PI_FLAGS) if int(text, 16) >> bit & 1]
+    """What slows the board now, or None if it does not tell."""
+    pi_words = _texts("devices/platform/soc*/*firmware/get_throttled")
+    if pi_words:
+        bits = int(pi_words[0], 16)
+        return [flag for bit, flag in enumerate(PI_FLAGS) if bits & (1 << bit)]
     coolers = [cooler.name for cooler in SYS.glob("class/thermal/cooling_device*")]
     limiters = [name for name in coolers if any("freq" in kind for kind in _texts(f"class/thermal/{name}/type"))]
     states = [state for name in limiters for state in _texts(f"class/thermal/{name}/cur_state")]
-    return ["throttled"] * any(state != "0" for state in states) if states else None
+    if not states:
+        return None
+    return ["throttled"] if any(state != "0" for state in states) else []
 
 
 def power_mode() -> str:
@@ -58,9 +66,12 @@ def power_mode() -> str:
 
 
 class Sampler:
+    """A thread that takes a sample each period."""
+
     def __init__(self) -> None:
-        self.samples: list[Sample] = []
-        self._process, self._done = psutil.Process(), threading.Event()
+        self.samples: list[BoardSample] = []
+        self._process = psutil.Process()
+        self._done = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="underfoot-sampler", daemon=True)
 
     def start(self) -> None:
@@ -76,7 +87,16 @@ class Sampler:
     def _watch(self) -> None:
         # A run shorter than one period still gets a sample.
         while not self._done.wait(PERIOD_S) or not self.samples:
-            with self._process.oneshot():
-                usage = self._process.cpu_percent(), self._process.memory_info().rss / 1e6
-                counts = self._process.num_threads(), self._process.num_fds()
-            self.samples.append(Sample(time.monotonic() - self._started, *usage, *counts, temperature(), throttling()))
+            self.samples.append(self._sample())
+
+    def _sample(self) -> BoardSample:
+        with self._process.oneshot():
+            return BoardSample(
+                seconds=time.monotonic() - self._started,
+                cpu_percent=self._process.cpu_percent(),
+                memory_mb=self._process.memory_info().rss / 1e6,
+                threads=self._process.num_threads(),
+                descriptors=self._process.num_fds(),
+                celsius=temperature(),
+                throttling=throttling(),
+            )

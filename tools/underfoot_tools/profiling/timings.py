@@ -8,10 +8,15 @@ import numpy as np
 
 
 def timings(runners: Sequence[Callable[[Any], Any]], inputs: Sequence[Any], rounds: int) -> np.ndarray:
-    """Milliseconds, a row for each. They take turns, so that noise hits all alike; a first round only warms up."""
-    times = np.empty((rounds + 1, len(runners), len(inputs)))
-    for at in np.ndindex(times.shape):
-        start = time.perf_counter()
-        runners[at[1]](inputs[at[2]])
-        times[at] = time.perf_counter() - start
-    return 1000 * times[1:].transpose(1, 0, 2).reshape(len(runners), -1)
+    """The milliseconds of every call, in a row for each runner.
+
+    The runners take turns, so that noise hits all alike. A first round only warms up.
+    """
+    seconds = np.empty((len(runners), rounds + 1, len(inputs)))
+    for lap in range(rounds + 1):
+        for row, runner in enumerate(runners):
+            for column, value in enumerate(inputs):
+                start = time.perf_counter()
+                runner(value)
+                seconds[row, lap, column] = time.perf_counter() - start
+    return 1000 * seconds[:, 1:].reshape(len(runners), -1)

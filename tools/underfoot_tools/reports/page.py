@@ -36,6 +36,8 @@ i { display: inline-block; width: .9em; height: .9em; margin: 0 .3em 0 .8em; bor
 
 @dataclass(frozen=True)
 class Gallery:
+    """Rows of pictures, under a title and a legend."""
+
     title: str
     rows: Sequence[Sequence[tuple[str, np.ndarray]]]  # captions, and BGR or grey pictures
     legend: Sequence[TerrainClass] = ()
@@ -48,43 +50,50 @@ def tinted(frame: np.ndarray, labels: np.ndarray | None = None, classes: Sequenc
     """A frame at the size for a gallery, under its labels."""
     size = PICTURE_WIDTH, max(1, round(PICTURE_WIDTH * frame.shape[0] / frame.shape[1]))
     picture = cv2.resize(viewable(np.atleast_3d(frame)), size, interpolation=cv2.INTER_AREA)
-    picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
+    if picture.ndim == 2:
+        picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
     if labels is None:
         return picture
-    colours = palette(classes)[:, ::-1].take(
-        cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(int), 0
-    )
+    labels = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(int)
+    colours = palette(classes)[labels, ::-1]  # as BGR
     return cv2.addWeighted(picture, 0.4, np.ascontiguousarray(colours), 0.6, 0)
 
 
 def write_page(path: Path, title: str, headline: str, parts: Sequence[Part]) -> None:
     head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
     body = f"<h1>{escape(title)}</h1><p><strong>{escape(headline)}</strong></p>" + "\n".join(map(_html, parts))
+    page = f'<!doctype html><html lang="en">{head}<style>{_STYLE}</style>{body}</html>'
     with whole_file(path) as partial:
-        partial.write_text(
-            f'<!doctype html><html lang="en">{head}<style>{_STYLE}</style>{body}</html>', "utf-8", "replace"
-        )
+        partial.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _html(part: Part) -> str:
     if isinstance(part, str):
         return f"<p>{escape(part)}</p>"
     if isinstance(part, Table):  # tabulate's html style escapes every cell
-        table = text_table(part.header, part.rows, part.decimals, "html")
+        table = text_table(part.header, part.rows, decimals=part.decimals, style="html")
         return f"<section><h2>{escape(part.title)}</h2>{table}</section>"
     if isinstance(part, Gallery):
-        legend = "".join(f'<i style="background: {entry.colour}"></i>{escape(entry.name)} ' for entry in part.legend)
-        rows = "".join(f'<div class="row">{"".join(_figure(*cell) for cell in row)}</div>' for row in part.rows)
-        return f"<h2>{escape(part.title)}</h2><p>{legend}</p>{rows}"
+        return _gallery(part)
     drawn = io.BytesIO()
     part.savefig(drawn, format="svg")
-    return f"<p>{_image('; '.join(axes.get_title() for axes in part.axes), 'svg+xml', drawn.getvalue())}</p>"
+    titles = "; ".join(axes.get_title() for axes in part.axes)
+    return f"<p>{_image(titles, 'svg+xml', drawn.getvalue())}</p>"
+
+
+def _gallery(gallery: Gallery) -> str:
+    legend = "".join(f'<i style="background: {entry.colour}"></i>{escape(entry.name)} ' for entry in gallery.legend)
+    html = f"<h2>{escape(gallery.title)}</h2><p>{legend}</p>"
+    for row in gallery.rows:
+        figures = "".join(_figure(caption, picture) for caption, picture in row)
+        html += f'<div class="row">{figures}</div>'
+    return html
 
 
 def _figure(caption: str, picture: np.ndarray) -> str:
-    image = _image(caption, "jpeg", cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes())
-    return f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>"
+    _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    return f"<figure>{_image(caption, 'jpeg', jpeg.tobytes())}<figcaption>{escape(caption)}</figcaption></figure>"
 
 
-def _image(about: str, kind: str, data: bytes) -> str:
-    return f'<img alt="{escape(about)}" src="data:image/{kind};base64,{base64.b64encode(data).decode()}">'
+def _image(about: str, media_type: str, data: bytes) -> str:
+    return f'<img alt="{escape(about)}" src="data:image/{media_type};base64,{base64.b64encode(data).decode()}">'

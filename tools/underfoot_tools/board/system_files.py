@@ -1,15 +1,14 @@
 """The units and rules that a release adds to its board's system."""
 
 from underfoot.sources.cameras.jetson import RESTART_REQUEST
-
-from .kit import UNITS
-from .profiles import FIRMWARE, Board, Sensor
+from underfoot_tools.firmware.places import UNITS
+from underfoot_tools.firmware.profiles import FIRMWARE, Board, Sensor
 
 RESTART_FILE = "/run/underfoot/restart-camera"
 
 
 def system_files(board: Board, sensor: Sensor) -> dict[str, str]:
-    """By their paths from the root. Nothing in them is the user's text."""
+    """Each file's text, by its path from the root. Nothing in them is the user's text."""
     files = {
         f"{UNITS}/underfoot.service": (FIRMWARE / "underfoot.service").read_text().splitlines(),
         "etc/sysusers.d/underfoot.conf": ['u underfoot - "underfoot terrain labelling"'],
@@ -48,7 +47,7 @@ def _governor_unit(governor: str) -> list[str]:
 
 
 def _camera_units(daemon: str) -> dict[str, list[str]]:
-    """With these, the service can have the daemon restarted by making one file, and gains no other right."""
+    """Units with which the service can have the daemon restarted by making one file, with no other right."""
     return {
         f"{UNITS}/underfoot.service.d/20-underfoot-camera.conf": [
             "[Unit]",

@@ -15,13 +15,14 @@ from underfoot.model.intake import Intake
 from underfoot.sources.cameras.ribbon import is_ribbon, require_sensor_mode
 from underfoot.sources.cameras.thermal import THERMAL_CAMERAS
 from underfoot.sources.memory import Frames
-from underfoot_tools.profiling.figures import LEAST_FRAMES, Recorder
+from underfoot_tools.profiling.figures import LEAST_FRAMES, ProfileBuilder
 
+PROFILED_FRAMES = 300
 LONGEST_S = 5.0
 
 
-def label_test_frames(config: Config, count: int, kind: Kind | None = None) -> tuple[Loop, Recorder]:
-    """`kind` is what the sensor gives, if that is known. Raises unless every frame gets labels."""
+def label_test_frames(config: Config, count: int, kind: Kind | None = None) -> tuple[Loop, ProfileBuilder]:
+    """Labels and times test frames, and raises unless each gets labels. `kind` is what the sensor gives, if known."""
     scheme = config.source.address.partition(":")[0].lower()
     thermal = next((camera for camera in THERMAL_CAMERAS if camera.scheme == scheme), None)
     source = Frames([])
@@ -35,13 +36,13 @@ def label_test_frames(config: Config, count: int, kind: Kind | None = None) -> t
     if kind and not config.source.input:
         Intake(spec.input, spec.mapping, kind, loop.labeler.model.name)
     source.pixels = repeat(loop.labeler.test_card(*source.size[::-1]), count)
-    recorder = Recorder()
+    timed = ProfileBuilder()
     for report in loop:
         _require_labels(report)
-        recorder.add(report.row())
+        timed.add(report.row())
         if time.monotonic() - loop.summary.started > LONGEST_S and loop.summary.frames >= LEAST_FRAMES:
             break
-    return loop, recorder
+    return loop, timed
 
 
 def _frame_size(config: Config, thermal: tuple[int, int] | None) -> tuple[int, int]:

@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from underfoot import UnderfootError
-
-from .store import run
+from underfoot_tools.firmware.programs import run
 
 RESTARTED = "var/lib/underfoot-power-mode"  # there while a first boot has restarted the board for its mode
 
@@ -21,7 +20,7 @@ def require_power_mode(wanted: int) -> None:
 
 
 def set_power_mode(wanted: int, *, may_restart: bool = False) -> None:
-    """Raises unless the board is in that mode afterwards."""
+    """Sets the mode, and raises unless the board is in it afterwards."""
     if _present_mode() != str(wanted):
         with suppress(UnderfootError):  # only asking again tells what came of it
             run("nvpmodel", "-m", wanted, input="YES\n" if may_restart else "no\n")
@@ -29,7 +28,10 @@ def set_power_mode(wanted: int, *, may_restart: bool = False) -> None:
 
 
 def restarts_for_power_mode(root: Path, wanted: int) -> bool:
-    """Sets it at a first boot. The board restarts once at most, so that a mode that it lacks makes no loop."""
+    """Sets the mode at a first boot. True if the board must restart for it.
+
+    It restarts once at most, so that a mode that it lacks makes no loop.
+    """
     marker = root / RESTARTED
     try:
         set_power_mode(wanted)
@@ -45,6 +47,6 @@ def restarts_for_power_mode(root: Path, wanted: int) -> bool:
 
 
 def _present_mode() -> str:
-    """nvpmodel prints the mode's name, and its number on the next line."""
+    """The mode's number, which nvpmodel prints on the line after its name."""
     numbers = [line.strip() for line in run("nvpmodel", "-q").splitlines() if line.strip().isdecimal()]
     return numbers[-1] if numbers else "none"

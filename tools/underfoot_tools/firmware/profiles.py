@@ -19,6 +19,8 @@ class _Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
 
 
 class Board(_Profile, frozen=True, kw_only=True):
+    """A vehicle computer."""
+
     family: str  # boards of one family attach a sensor alike
     architecture: str  # as dpkg names it
     systems: tuple[str, ...]
@@ -35,6 +37,8 @@ class Board(_Profile, frozen=True, kw_only=True):
 
 
 class Attachment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How a sensor is attached to one family of boards."""
+
     address: str
     needs_address: bool = False  # `address` is only the scheme
     packages: tuple[str, ...] = ()  # that the stock system must hold
@@ -44,6 +48,8 @@ class Attachment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Sensor(_Profile, frozen=True, kw_only=True):
+    """A camera, or another source of frames."""
+
     on: dict[str, Attachment]  # by the board's family, or "any"
     input: Kind | None = None
     usb_id: str = ""
@@ -53,6 +59,8 @@ class Sensor(_Profile, frozen=True, kw_only=True):
 
 
 class System(_Profile, frozen=True, kw_only=True):
+    """A release of an operating system."""
+
     python: str
     glibc: int  # its minor version
 
@@ -61,6 +69,7 @@ Profile = TypeVar("Profile", Board, Sensor, System)
 
 
 def profiles(kind: type[Profile]) -> dict[str, Profile]:
+    """Every board, sensor or system, by its name."""
     found = {
         entry.name.removesuffix(".toml"): msgspec.toml.decode(entry.read_bytes(), type=kind)
         for entry in (FIRMWARE / f"{kind.__name__.lower()}s").iterdir()
@@ -77,7 +86,7 @@ def profile(kind: type[Profile], name: str) -> Profile:
 
 
 def boot_lines(board: Board, attachment: Attachment, camera_port: int | None) -> tuple[str, ...]:
-    """For config.txt. Unless a port is named, the camera is looked for on each."""
+    """The lines for config.txt. Unless a port is named, the camera is looked for on each."""
     ports = board.camera_ports if camera_port is None else [board.camera_ports[camera_port]]
     overlays = [f"dtoverlay={attachment.overlay}{port}" for port in ports if attachment.overlay]
     return (*board.boot_config, *attachment.boot_config, *overlays)
@@ -92,11 +101,14 @@ def scheme_of(address: str) -> str:
 
 
 def choose_sensor(board: Board, name: str | None, address: str) -> tuple[Sensor, Attachment]:
-    """The one named, or else the first that suits the config's address, the board's usual one foremost."""
-    named = [profile(Sensor, name)] if name else [profile(Sensor, board.sensor), *profiles(Sensor).values()]
-    attached = [(sensor, attachment) for sensor in named if (attachment := sensor.attachment(board))]
+    """The sensor named, or else the first that suits the config's address, the board's usual one foremost."""
+    candidates = [profile(Sensor, name)] if name else [profile(Sensor, board.sensor), *profiles(Sensor).values()]
+    attached = []
+    for sensor in candidates:
+        if attachment := sensor.attachment(board):
+            attached.append((sensor, attachment))
     if not attached:
-        fitting = ", ".join(name for name, sensor in profiles(Sensor).items() if sensor.attachment(board))
+        fitting = ", ".join(sensor.name for sensor in profiles(Sensor).values() if sensor.attachment(board))
         raise UnderfootError(f"expected a sensor for the board {board.name} ({fitting}), found {name}")
     for sensor, attachment in attached:
         if not address and attachment.needs_address:

@@ -9,7 +9,7 @@ import tomlkit
 
 from underfoot import UnderfootError
 from underfoot.config.loading import Config
-from underfoot.model.shipped import shipped_names
+from underfoot.model.shipped import is_shipped
 
 from .kit import file_sha256
 
@@ -31,7 +31,7 @@ def value_of(document: Mapping[str, Any], key: str) -> Any:
 
 
 def amend(document: tomlkit.TOMLDocument, values: Mapping[str, Any]) -> None:
-    """The user's comments and layout stay."""
+    """Sets keys such as "budget.ms". The user's comments and layout stay."""
     for key, value in values.items():
         section, name = key.split(".")
         document.setdefault(section, tomlkit.table())[name] = value
@@ -39,32 +39,39 @@ def amend(document: tomlkit.TOMLDocument, values: Mapping[str, Any]) -> None:
 
 def packed(name: str, files: dict[str, Path]) -> str:
     """Adds a file to a kit's, and gives its name there. The name follows its content, so that none replaces another."""
-    if name in shipped_names():
+    if is_shipped(name):
         return name
     path = Path(name).expanduser()
-    stem, suffix = (re.sub(r"[^\w.-]", "_", part, flags=re.ASCII)[:60] for part in (path.stem, path.suffix))
     digest = file_sha256(path)[:8]
-    stored = f"files/{stem.removesuffix(f'-{digest}')}-{digest}{suffix}"
+    stem = _plain(path.stem).removesuffix(f"-{digest}")
+    stored = f"files/{stem}-{digest}{_plain(path.suffix)}"
     files[f"settings/{stored}"] = path
     return stored
 
 
+def _plain(text: str) -> str:
+    """A short piece of a file's name, in letters that every file system takes."""
+    return re.sub(r"[^\w.-]", "_", text, flags=re.ASCII)[:60]
+
+
 def pack_config(path: Path, config: Config, scratch: Path) -> dict[str, Path]:
-    """`config` is the file as loaded, and so has its paths in full."""
-    document, files = read_document(path), dict[str, Path]()
+    """A kit's files for a config. `config` is the file as loaded, and so has its paths in full."""
+    document = read_document(path)
+    files: dict[str, Path] = {}
     for key in FILE_KEYS:
         section, name = key.split(".")
         if value_of(document, key):
             named = getattr(getattr(config, section), name)
-            amend(
-                document, {key: packed(named, files) if isinstance(named, str) else [packed(n, files) for n in named]}
-            )
+            if isinstance(named, str):
+                amend(document, {key: packed(named, files)})
+            else:
+                amend(document, {key: [packed(each, files) for each in named]})
     (scratch / CONFIG).write_text(tomlkit.dumps(document), "utf-8")
     return files | {"settings/incoming.toml": scratch / CONFIG}
 
 
 def place_outputs(document: tomlkit.TOMLDocument) -> None:
-    """The settings' own folder is read-only to the service, so outputs go to its state folder."""
+    """Puts outputs in the service's state folder, since the settings' own folder is read-only to it."""
     for key in OUTPUT_KEYS:
         if given := value_of(document, key):
             place = PurePosixPath(WRITABLE[0], given)
