@@ -22,7 +22,7 @@ import psutil
 from underfoot import Report, load_config
 from underfoot.build import add_outputs, bare_loop
 from underfoot.sources import Frame, Source
-from underfoot_tools.deploy.profiles import FIRMWARE
+from underfoot_tools.firmware.profiles import FIRMWARE
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup

@@ -16,7 +16,7 @@ import psutil
 from underfoot import Labeler, Loop, open_source
 from underfoot.sources.faults import Fault, Faulty
 from underfoot.sources.memory import Frames
-from underfoot_tools.profiling.figures import Recorder
+from underfoot_tools.profiling.figures import ProfileBuilder
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup, race
@@ -73,7 +73,7 @@ def _long_run(setup: Setup, model: str) -> list[object]:
 
 
 def _overhead(setup: Setup) -> list[list[object]]:
-    frames, labeler, recorder = setup.frames(), Labeler(), Recorder()
+    frames, labeler, recorder = setup.frames(), Labeler(), ProfileBuilder()
     reports = iter(Loop(Frames(frames * 22)))
     report = next(reports)
     alone, looped, profiled = race([labeler, lambda _: next(reports), lambda _: recorder.add(report.row())], frames, 20)
