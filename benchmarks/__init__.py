@@ -1,1 +1,9 @@
-"""Benchmarks, run by `make bench`. Peers and data are given by path."""
+"""Benchmarks, run by `make bench` or `python -m benchmarks` in a checkout. Data and rivals are given by path.
+
+Each suite is a module with a function `run`, which takes a `Setup` and yields tables.
+"""
+
+SUITES = (
+    *("models", "robustness", "hidden", "papers", "learning", "landing"),
+    *("startup", "sources", "commands", "outputs", "service", "soak"),
+)

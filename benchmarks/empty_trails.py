@@ -12,10 +12,15 @@ from underfoot.classes import UNKNOWN
 from underfoot.images.reading import list_images, read_frame
 from underfoot.sim import Drive
 
+from .common import labels_with_role
 from .scribbles import scribbled
 
 # In YCOR's ids, with one more for a person.
-TRAIL, BUSH, WATER, OBSTACLE, PERSON = (1, 3), (6, 7), 4, 5, 9
+TRAIL = (1, 3)
+BUSH = (6, 7)
+WATER = 4
+OBSTACLE = 5
+PERSON = 9
 LEGS = 0.4  # of a person's height
 Scene = tuple[np.ndarray, np.ndarray]  # a frame, and its ids or a mask of it
 
@@ -61,7 +66,7 @@ def open_waters(split: Path) -> list[Scene]:
 
 
 def standing_people(split: Path) -> list[Scene]:
-    """Each cut out, with its mask."""
+    """The people who stand whole in a picture, each cut out, with a mask."""
     people = []
     for frame, ids in map(scene_of, list_images(split / "images")):
         _, figures, boxes, _ = cv2.connectedComponentsWithStats((ids == PERSON).view(np.uint8))
@@ -92,6 +97,6 @@ def pasted(people: Sequence[Scene], trail: Sequence[Scene]) -> Iterator[Scene]:
 
 def drivable_share(labeler: Labeler, masked: Sequence[Scene]) -> float:
     """The mean percentage of each mask that the model calls drivable."""
-    drivable = [label for label, entry in enumerate(labeler.spec.classes) if entry.role == "drivable"]
+    drivable = labels_with_role(labeler.spec.classes, "drivable")
     shares = [np.isin(labeler(frame).labels[mask], drivable).mean() for frame, mask in masked if mask.any()]
     return 100 * float(np.mean(shares))

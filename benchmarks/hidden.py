@@ -1,6 +1,7 @@
 """How much real ground the loop calls hidden, and how often it says go when the ground really is."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ from underfoot.sources.memory import Frames
 from underfoot_export.data.dataset import open_dataset
 from underfoot_tools.reports.tables import Table
 
-from .common import Setup
+from .common import Setup, labels_with_role
 
 SIZE = (640, 480)
 FAR_M = 6  # well within all that is drawn
@@ -24,7 +25,7 @@ _LOWER_HALF = np.clip((_Y / SIZE[1] - 0.45) * 12, 0, 1)
 Spoil = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
-def _veiled(frame: np.ndarray, opacity: np.ndarray, colour: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _veiled(frame: np.ndarray, *, opacity: np.ndarray, colour: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     mixed = frame * (1 - opacity[..., None]) + opacity[..., None] * colour
     return np.clip(mixed + rng.normal(0, 1.5, frame.shape), 0, 255).astype(np.uint8)
 
@@ -32,14 +33,15 @@ def _veiled(frame: np.ndarray, opacity: np.ndarray, colour: np.ndarray, rng: np.
 def _dust(opacity: float) -> Spoil:
     def spoil(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         billows = 1 + 0.05 * cv2.resize(fractal(rng, 256, 256, 2.5, 100), SIZE)[..., None]
-        return _veiled(frame, opacity * _LOWER_HALF, billows * (170, 190, 205) * rng.uniform(0.85, 1.1), rng)
+        colour = billows * (170, 190, 205) * rng.uniform(0.85, 1.1)
+        return _veiled(frame, opacity=opacity * _LOWER_HALF, colour=colour, rng=rng)
 
     return spoil
 
 
 def _flare(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     distance = np.hypot(_X - SIZE[0] * rng.uniform(0.4, 0.6), _Y - SIZE[1] * rng.uniform(0.45, 0.7)) / 170
-    return _veiled(frame, 0.95 * np.exp(-(distance**2)), np.array([235, 248, 255]), rng)
+    return _veiled(frame, opacity=0.95 * np.exp(-(distance**2)), colour=np.array([235, 248, 255]), rng=rng)
 
 
 SPOILS: dict[str, Spoil] = {
@@ -54,21 +56,24 @@ SPOILS: dict[str, Spoil] = {
 
 
 def run(setup: Setup) -> Iterator[Table]:
-    names = [name for name in ("ycor/valid", "elsewhere/idd", "elsewhere/bare-road") if setup.folder(name)]
-    rows = [[name, *_needlessly_hidden(setup, name)] for name in names]
-    yield Table("Real ground that is called hidden", ["Frames", "% of the ground", "Blind frames"], rows, 2)
+    rows = []
+    for name in ("ycor/valid", "elsewhere/idd", "elsewhere/bare-road"):
+        if folder := setup.folder(name):
+            rows.append([name, *_needlessly_hidden(folder)])
+    if rows:
+        header = ["Frames", "% of the ground", "Blind frames"]
+        yield Table("Real ground that is called hidden", header, rows, decimals=2)
     frames = setup.frames(SIZE)
     rows = [[name, *_goes(frames, spoil)] for name, spoil in SPOILS.items()]
     header = ["Drawn over them", f"Free past {FAR_M} m by the model alone", "In the loop", "Go at all", "Blind"]
     yield Table(f"Of {len(frames)} frames, from 1.4 m up", header, rows)
 
 
-def _needlessly_hidden(setup: Setup, name: str) -> tuple[float, int]:
-    folder = setup.folder(name)
-    assert folder
+def _needlessly_hidden(folder: Path) -> tuple[float, int]:
+    """The percentage of the ground that is called hidden, and the number of blind frames."""
     if (folder / "labels").is_dir():
         dataset = open_dataset(folder, ["valid"])
-        drivable = [label for label, entry in enumerate(dataset.table.classes) if entry.role == "drivable"]
+        drivable = labels_with_role(dataset.table.classes, "drivable")
         pairs = [(frame, np.isin(truth, drivable)) for frame, truth in map(dataset.read, dataset.samples)]
     else:  # with no labels, all of it counts as ground
         pairs = [(frame, np.ones(frame.shape[:2], bool)) for frame in map(read_frame, list_images(folder))]
@@ -78,7 +83,8 @@ def _needlessly_hidden(setup: Setup, name: str) -> tuple[float, int]:
 
 
 def _goes(frames: list[np.ndarray], spoil: Spoil) -> list[int]:
-    rng, labeler = np.random.default_rng(0), Labeler()
+    rng = np.random.default_rng(0)
+    labeler = Labeler()
     spoilt = [spoil(frame, rng) for frame in frames]
     lens = Lens(SIZE, np.array([[512.0, 0, 320], [0, 512, 240], [0, 0, 1]]), np.zeros(5))
     loop = Loop(

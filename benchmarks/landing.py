@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -17,7 +18,7 @@ from underfoot_export.data.dataset import Dataset, open_dataset
 from underfoot_export.graphs.writer import serialise
 from underfoot_tools.reports.tables import Table
 
-from .common import Setup, race
+from .common import Setup, labels_with_role, race
 
 METRES_PER_PIXEL = 0.6
 RECIPES: dict[str, dict[str, Any]] = {"cells-mlp": {}, "cells-context": {"holdout": 0.2, "views": 8000, "steps": 1500}}
@@ -25,46 +26,53 @@ HAZARDS = ("building", "water", "forest", "road")
 
 
 def run(setup: Setup) -> Iterator[Table]:
-    if (root := setup.folder("naip-nir")) and (valid := setup.dataset("naip-nir")):
-        rows = []
-        for method, recipe in RECIPES.items():
-            compiled = training.train(
-                open_dataset(root, ["train"]).for_model("nir"), training.Options(method, upright=False, **recipe)
-            )
-            labeler = Labeler(parse_model(method, serialise(compiled.graph, compiled.spec)))
-            rows += [
-                [f"{method}, {row[0]}", *row[1:]]
-                for row in judged(labeler, valid, AerialConfig(metres_per_pixel=METRES_PER_PIXEL))
-            ]
-        header = [
-            "The best site's circle",
-            "Tiles with a true site",
-            "Offered there",
-            *(f"Touches {name}" for name in HAZARDS),
-            "ms",
-        ]
-        yield Table("Landing sites of 5 m radius", header, rows, 2)
+    root = setup.folder("naip-nir")
+    valid = setup.dataset("naip-nir")
+    assert root and valid
+    rows = []
+    for method in RECIPES:
+        for circle, *figures in judged(_trained(root, method), valid, AerialConfig(metres_per_pixel=METRES_PER_PIXEL)):
+            rows.append([f"{method}, {circle}", *figures])
+    touches = [f"Touches {name}" for name in HAZARDS]
+    header = ["The best site's circle", "Tiles with a true site", "Offered there", *touches, "ms"]
+    yield Table("Landing sites of 5 m radius", header, rows, decimals=2)
+
+
+def _trained(root: Path, method: str) -> Labeler:
+    compiled = training.train(
+        open_dataset(root, ["train"]).for_model("nir"), training.Options(method, upright=False, **RECIPES[method])
+    )
+    return Labeler(parse_model(method, serialise(compiled.graph, compiled.spec)))
 
 
 def judged(labeler: Labeler, dataset: Dataset, settings: AerialConfig) -> list[list[object]]:
-    aerial, least = Aerial(settings, None, labeler.spec.classes, stills=True), settings.radius_m / METRES_PER_PIXEL
-    landable = [label for label, entry in enumerate(dataset.table.classes) if entry.role == "landable"]
-    possible, offered, touched = 0, 0, Counter[tuple[str, str]]()
+    """Two rows: for the least circle around each tile's best site, and for its whole circle."""
+    aerial = Aerial(settings, None, labeler.spec.classes, stills=True)
+    least_radius = settings.radius_m / METRES_PER_PIXEL
+    landable = labels_with_role(dataset.table.classes, "landable")
+    possible = 0
+    offered = 0
+    touched: Counter[tuple[str, str]] = Counter()
     for frame, truth in map(dataset.read, dataset.samples):
-        sites = aerial(result := labeler(frame), frame, True, Pose()).sites
-        room = cv2.distanceTransform(
-            np.pad(np.isin(truth, landable), 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE
-        )
-        possible, offered = possible + (room.max() > least), offered + bool(room.max() > least and sites)
-        for site in sites[:1]:
+        result = labeler(frame)
+        sites = aerial(result, frame, True, Pose()).sites
+        if _largest_radius(np.isin(truth, landable)) > least_radius:
+            possible += 1
+            if sites:
+                offered += 1
+        if sites:
+            best = sites[0]
             y, x = np.indices(truth.shape) + 0.5
-            for circle, radius in (("5 m", least), ("whole", site.radius)):
-                touched.update(
-                    (circle, dataset.table.names[label])
-                    for label in np.unique(truth[np.hypot(x - site.x, y - site.y) <= radius])
-                )
+            distance = np.hypot(x - best.x, y - best.y)
+            for circle, radius in (("5 m", least_radius), ("whole", best.radius)):
+                for label in np.unique(truth[distance <= radius]):
+                    touched[circle, dataset.table.names[label]] += 1
     (ms,) = race([lambda _: aerial(result, frame, True, Pose())], range(20))
     return [
-        [circle, int(possible), offered, *(touched[circle, name] for name in HAZARDS), ms]
-        for circle in ("5 m", "whole")
+        [circle, possible, offered, *(touched[circle, name] for name in HAZARDS), ms] for circle in ("5 m", "whole")
     ]
+
+
+def _largest_radius(mask: np.ndarray) -> float:
+    """The radius in pixels of the largest circle within a mask."""
+    return float(cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE).max())

@@ -1,79 +1,101 @@
-"""Every shipped model's accuracy and time, beside the peers."""
+"""Every shipped model's accuracy and time, beside its rivals'."""
 
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from underfoot import Labeler
 from underfoot.model.shipped import shipped_names
+from underfoot_export.data.dataset import Dataset
 from underfoot_export.scoring.tally import evaluate
 from underfoot_tools.reports.tables import Table
 
-from .common import Setup, labels_of, race, scores_of
+from .common import Label, Setup, labels_of, race, scores_of
 
 SIZES = ((320, 240), (640, 480), (1920, 1080))
+USUAL_SIZE = (640, 480)
 PEERS = ("lraspp256", "lraspp512")
+SCORES = {
+    "miou": "mIoU",
+    "pixel_accuracy": "Pixels",
+    "obstacle_as_drivable": "Obstacle as drivable",
+    "puddle_as_drivable": "Puddle as drivable",
+}
+_SIZES_HEADER = ["Model", *(f"{width}x{height}" for width, height in SIZES)]
+Times = dict[tuple[int, int], dict[str, float]]  # milliseconds, by the frame's size and the model's name
+Scores = dict[str, dict[str, float]]  # by the model's name and the score's
 
 
 def run(setup: Setup) -> Iterator[Table]:
     ours = {name: Labeler(name) for name in shipped_names()}
-    peers = {name: peer for name in PEERS if (peer := setup.peer(name))}
-    runners = {name: labels_of(labeler) for name, labeler in ours.items()} | peers
-    times = dict(
-        zip(
-            runners,
-            zip(*(race(list(runners.values()), setup.frames(size)) for size in SIZES), strict=True),
-            strict=True,
-        )
-    )
-    ratios = {name: times[PEERS[0]][1] / times[name][1] if PEERS[0] in times else "" for name in runners}
-    header = ["Model", *(f"{width}x{height}" for width, height in SIZES)]
-    yield Table(
-        "Milliseconds a frame on one thread",
-        [*header, f"Speed over {PEERS[0]}"],
-        [[name, *times[name], ratios[name]] for name in runners],
-        2,
-    )
+    rivals = setup.rivals(PEERS)
+    runners = {name: labels_of(labeler) for name, labeler in ours.items()} | rivals
+    times = {size: _race_by_name(runners, setup, size) for size in SIZES}
+    yield _times_table(times, reference=next(iter(rivals), None))
+    yield _threads_table(setup)
 
-    pairs = {
-        name: [race([Labeler(name), Labeler(name, threads=2)], setup.frames(size), 2) for size in SIZES]
-        for name in ours
-    }
-    yield Table(
-        "Speed on two threads over one", header, [[name, *(one / two for one, two in pairs[name])] for name in ours], 2
-    )
-
-    if (eight := setup.dataset("ycor")) and (five := setup.dataset("ycor", "classes-five.csv")):
-        frames = list(eight.frames("Reading"))
-        fine = {
-            name: scores_of(label, eight, frames)
-            for name, label in runners.items()
-            if name in peers or ours[name].classes == eight.table.names
-        }
+    eight = setup.dataset("ycor")
+    five = setup.dataset("ycor", "classes-five.csv")
+    if eight and five:
+        fine = _fine_scores(setup, ours, eight)
         coarse = {name: evaluate(labeler, five).scores() for name, labeler in ours.items()}
-        keys = ("miou", "pixel_accuracy", "obstacle_as_drivable", "puddle_as_drivable")
-        rows = [
-            [name, *(fine.get(name, {}).get(key) for key in keys), coarse.get(name, {}).get("pixel_accuracy")]
-            for name in runners
-        ]
-        yield Table(
-            "Accuracy on ycor/valid, %",
-            ["Model", "mIoU", "Pixels", "Obstacle as drivable", "Puddle as drivable", "Pixels, five classes"],
-            rows,
-        )
-        _plot(setup, {name: (times[name][1], scores["miou"], name in ours) for name, scores in fine.items()})
+        yield _accuracy_table(list(runners), fine=fine, coarse=coarse)
+        _plot(setup.plot, times[USUAL_SIZE], fine)
 
 
-def _plot(setup: Setup, points: dict[str, tuple[float, float, bool]]) -> None:
+def _race_by_name(runners: dict[str, Label], setup: Setup, size: tuple[int, int]) -> dict[str, float]:
+    return dict(zip(runners, race(list(runners.values()), setup.frames(size)), strict=True))
+
+
+def _times_table(times: Times, *, reference: str | None) -> Table:
+    usual = times[USUAL_SIZE]
+    rows = []
+    for name in usual:
+        row = [name, *(times[size][name] for size in SIZES)]
+        if reference:
+            row.append(usual[reference] / usual[name])
+        rows.append(row)
+    header = [*_SIZES_HEADER, f"Speed over {reference}"] if reference else _SIZES_HEADER
+    return Table("Milliseconds a frame on one thread", header, rows, decimals=2)
+
+
+def _threads_table(setup: Setup) -> Table:
+    rows = []
+    for name in shipped_names():
+        labelers = [Labeler(name), Labeler(name, threads=2)]
+        pairs = [race(labelers, setup.frames(size), rounds=2) for size in SIZES]
+        rows.append([name, *(one / two for one, two in pairs)])
+    return Table("Speed on two threads over one", _SIZES_HEADER, rows, decimals=2)
+
+
+def _fine_scores(setup: Setup, ours: dict[str, Labeler], dataset: Dataset) -> Scores:
+    """The scores of the rivals, and of those of our models that have the dataset's own classes."""
+    names = dataset.table.names
+    runners = {name: labels_of(labeler) for name, labeler in ours.items() if labeler.classes == names}
+    runners |= setup.rivals(PEERS, classes=names)
+    frames = list(dataset.frames("Reading"))
+    return {name: scores_of(label, dataset, frames) for name, label in runners.items()}
+
+
+def _accuracy_table(names: list[str], *, fine: Scores, coarse: Scores) -> Table:
+    rows = []
+    for name in names:
+        scores = [fine.get(name, {}).get(key) for key in SCORES]
+        rows.append([name, *scores, coarse.get(name, {}).get("pixel_accuracy")])
+    return Table("Accuracy on ycor/valid, %", ["Model", *SCORES.values(), "Pixels, five classes"], rows)
+
+
+def _plot(path: Path, times: dict[str, float], scores: Scores) -> None:
     figure = Figure((6.4, 3.2), layout="constrained")
-    axes: Any = figure.subplots()
-    for name, (ms, miou, ours) in points.items():
-        axes.plot(ms, miou, "o", color="tab:green" if ours else "grey", markersize=9)
-        axes.annotate(name, (ms, miou), (8, 4), textcoords="offset points")
+    axes = figure.subplots()
+    for name in scores:
+        point = (times[name], scores[name]["miou"])
+        axes.plot(*point, "o", color="tab:green" if name in shipped_names() else "grey", markersize=9)
+        axes.annotate(name, point, xytext=(8, 4), textcoords="offset points")
     axes.set(xlabel="ms a frame at 640x480, one thread (less is better)", ylabel="mIoU on YCOR, eight classes")
     axes.margins(0.2)
     axes.set_xlim(0)
     axes.spines[["top", "right"]].set_visible(False)
-    setup.plot.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(setup.plot, dpi=120)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=120)

@@ -2,13 +2,16 @@
 
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from msgspec import structs
+from onnx import ModelProto
 from scipy.spatial import KDTree
 from skl2onnx import to_onnx as stock_to_onnx
 from sklearn.cluster import KMeans
@@ -35,89 +38,100 @@ HEADER = ["Step", "Stock, ms", "Ours, ms", "Ratio"]
 
 def run(setup: Setup) -> Iterator[Table]:
     if setup.opencv_python:
-        yield from _surf(setup)
+        yield from _surf(setup.opencv_python, setup.frames())
     yield _svm(setup)
     yield _knn(setup)
-    if (root := setup.folder("naip-nir")) and (valid := setup.dataset("naip-nir")):
+    root = setup.folder("naip-nir")
+    valid = setup.dataset("naip-nir")
+    if root and valid:
         yield from _textons(open_dataset(root, ["train"]).for_model("nir"), valid)
 
 
+def _row(step: str, stock_ms: float, our_ms: float) -> list[object]:
+    return [step, stock_ms, our_ms, stock_ms / our_ms]
+
+
+def _descriptors(setup: Setup) -> np.ndarray:
+    extract = Surf().build(1)
+    return np.concatenate([extract(frame, 0).values for frame in setup.frames()])
+
+
+def _runner(graph: ModelProto) -> Callable[[np.ndarray], object]:
+    session = open_session(graph.SerializeToString())
+    name = session.get_inputs()[0].name
+    return lambda values: session.run(None, {name: values})
+
+
 def _knn(setup: Setup) -> Table:
-    extract, rng = Surf().build(1), np.random.default_rng(0)
-    found = np.concatenate([extract(frame, 0).values for frame in setup.frames()])
-    points, queries, rows = np.resize(found, (10_000, 36)), [np.resize(found[::-1], (768, 36))] * 5, []
-    labels = rng.integers(5, size=len(points))
+    found = _descriptors(setup)
+    points = np.resize(found, (10_000, 36))
+    queries = np.resize(found[::-1], (768, 36))
+    labels = np.random.default_rng(0).integers(5, size=len(points))
+    rows = []
     for k in (1, 3, 5):
-        session = open_session(Parzen.fitted(points, labels, 5, k).to_onnx().SerializeToString())
+        ours = _runner(Parzen.fitted(points, labels, 5, k).to_onnx())
         stock = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(points)
         with threadpool_limits(1):
-            theirs, ours = race([stock.kneighbors, lambda values: session.run(None, {"features": values})], queries)  # noqa: B023
-        rows.append([f"k = {k}", theirs, ours, theirs / ours])
-    return Table("768 rows among 10,000 points: scikit-learn's search alone, and our whole graph", HEADER, rows, 2)
+            rows.append(_row(f"k = {k}", *race([stock.kneighbors, ours], [queries] * 5)))
+    title = "768 rows among 10,000 points: scikit-learn's search alone, and our whole graph"
+    return Table(title, HEADER, rows, decimals=2)
 
 
-def _surf(setup: Setup) -> Iterator[Table]:
-    frames = setup.frames()
+def _opencv_surf(python: Path, frames: list[np.ndarray]) -> dict[str, Any]:
+    """What opencv_surf.py finds in the frames, and its time."""
     with tempfile.TemporaryDirectory() as folder:
-        np.savez(given := Path(folder, "given.npz"), frames=[to_grey(frame) for frame in frames])
-        subprocess.run(
-            [
-                str(setup.opencv_python),
-                Path(__file__).with_name("opencv_surf.py"),
-                given,
-                found := Path(folder, "found.npz"),
-            ],
-            check=True,
-            capture_output=True,
-        )
-        theirs = dict(np.load(found))
-    (ms,) = race([Labeler("surf-mlp")], frames)
-    yield Table(
-        "A whole surf-mlp frame against OpenCV's points and descriptors alone",
-        HEADER,
-        [["640x480", theirs["ms"], ms, theirs["ms"] / ms]],
-        2,
-    )
+        given = Path(folder, "given.npz")
+        found = Path(folder, "found.npz")
+        np.savez(given, frames=[to_grey(frame) for frame in frames])
+        script = Path(__file__).with_name("opencv_surf.py")
+        subprocess.run([python.absolute(), script, given, found], check=True, capture_output=True)
+        return dict(np.load(found))
+
+
+def _surf(python: Path, frames: list[np.ndarray]) -> Iterator[Table]:
+    theirs = _opencv_surf(python, frames)
+    (our_ms,) = race([Labeler("surf-mlp")], frames)
+    title = "A whole surf-mlp frame against OpenCV's points and descriptors alone"
+    yield Table(title, HEADER, [_row("640x480", theirs["ms"], our_ms)], decimals=2)
 
     extract = Surf(threshold=400, subregions=4, window=20, sigma=3.3).build(1)
-    matched, likeness = [], []
+    matched = []
+    cosines = []
     for index, frame in enumerate(frames):
-        features, points = extract(frame, 0), theirs[f"points{index}"]
+        features = extract(frame, 0)
+        points = theirs[f"points{index}"]
         assert features.points is not None
         if len(points) and len(features.points):
             distance, nearest = KDTree(points[:, :2]).query(features.points[:, :2])
-            same = (distance <= 2) & (np.abs(np.log(points[nearest, 2] / features.points[:, 2])) < np.log(1.25))
+            scale_ratio = points[nearest, 2] / features.points[:, 2]
+            same = (distance <= 2) & (np.abs(np.log(scale_ratio)) < np.log(1.25))
+            products = _as_opencv(features.values) * theirs[f"descriptors{index}"][nearest]
             matched += same.tolist()
-            likeness += (_as_opencv(features.values) * theirs[f"descriptors{index}"][nearest]).sum(1)[same].tolist()
+            cosines += products.sum(axis=1)[same].tolist()
     rows = [
         ["Our points within 2 pixels and 25% of scale of one of OpenCV's", np.mean(matched)],
-        ["Median cosine between their descriptors", np.median(likeness)],
+        ["Median cosine between their descriptors", np.median(cosines)],
     ]
-    yield Table("Agreement with OpenCV at its settings", ["", "Value"], rows, 3)
+    yield Table("Agreement with OpenCV at its settings", ["", "Value"], rows, decimals=3)
 
 
 def _as_opencv(descriptors: np.ndarray) -> np.ndarray:
-    """OpenCV reads an upright window turned by a quarter, which reorders its sub-regions and swaps dx and dy."""
+    """Descriptors in OpenCV's order. It turns an upright window by a quarter, which moves sub-regions, dx and dy."""
     turned = np.rot90(descriptors.reshape(-1, 4, 4, 4), -1, (1, 2))
     return (turned[..., [1, 0, 3, 2]] * (-1, 1, 1, 1)).reshape(-1, 64)
 
 
 def _svm(setup: Setup) -> Table:
-    extract, rng = Surf().build(1), np.random.default_rng(0)
-    rows = np.concatenate([extract(frame, 0).values for frame in setup.frames()])[:8000]
-    # Random labels make nearly every row a support vector.
-    svc = SVC(C=4, gamma=8, **{"probability": True} if "probability" in SVC().get_params() else {}).fit(
-        rows, rng.integers(5, size=len(rows))
-    )
-    graphs = stock_to_onnx(svc, rows[:1], options={"zipmap": False}, target_opset=15), to_onnx(svc)
-    sessions = [open_session(graph.SerializeToString()) for graph in graphs]
-    stock, ours = race([lambda x, s=s: s.run(None, {s.get_inputs()[0].name: x}) for s in sessions], [rows[:768]] * 3)
-    return Table(
-        "The RBF SVM's graph",
-        HEADER,
-        [[f"{len(svc.support_)} support vectors, 768 rows", stock, ours, stock / ours]],
-        2,
-    )
+    rows = _descriptors(setup)[:8000]
+    labels = np.random.default_rng(0).integers(5, size=len(rows))  # so that nearly every row is a support vector
+    svc = SVC(C=4, gamma=8)
+    if "probability" in svc.get_params():  # scikit-learn is retiring it
+        svc.set_params(probability=True)
+    svc.fit(rows, labels)
+    stock = _runner(stock_to_onnx(svc, rows[:1], options={"zipmap": False}, target_opset=15))
+    ours = _runner(to_onnx(svc))
+    row = _row(f"{len(svc.support_)} support vectors, 768 rows", *race([stock, ours], [rows[:768]] * 3))
+    return Table("The RBF SVM's graph", HEADER, [row], decimals=2)
 
 
 def _stock_textons(vocabulary: KMeans, grey: np.ndarray) -> None:
@@ -126,11 +140,19 @@ def _stock_textons(vocabulary: KMeans, grey: np.ndarray) -> None:
     responses = [smooth[sigma] for sigma in (1, 2, 4)] + [cv2.Laplacian(picture, -1) for picture in smooth.values()]
     responses += [cv2.Sobel(smooth[sigma], -1, dx, 1 - dx) for sigma in (2, 4) for dx in (1, 0)]
     vocabulary.predict(np.dstack(responses).reshape(-1, 11))
-    cv2.kmeans(plane.reshape(-1, 1), 4, np.empty(0), (cv2.TERM_CRITERIA_MAX_ITER, 10, 0), 1, cv2.KMEANS_PP_CENTERS)
+    criteria = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0)
+    levels = plane.reshape(-1, 1)
+    cv2.kmeans(levels, K=4, bestLabels=np.empty(0), criteria=criteria, attempts=1, flags=cv2.KMEANS_PP_CENTERS)
+
+
+def _changed(labeler: Labeler, **settings: object) -> Labeler:
+    """The same model, with these settings of its extractor."""
+    extractor = structs.replace(labeler.spec.extractor, **settings)
+    return Labeler(replace(labeler.model, spec=structs.replace(labeler.spec, extractor=extractor)))
 
 
 def _textons(training: Dataset, valid: Dataset) -> Iterator[Table]:
-    rows, labelers = [], {}
+    labelers = {}
     for method in ("texton-svm", "texton-bayes"):
         for segmentation in ("superpixels", "bands"):
             compiled = train(training, Options(method, segmentation=segmentation))
@@ -138,18 +160,13 @@ def _textons(training: Dataset, valid: Dataset) -> Iterator[Table]:
                 parse_model(method, serialise(compiled.graph, compiled.spec))
             )
 
-    def changed(**settings: object) -> Labeler:
-        model = labelers["texton-svm, superpixels"].model
-        return Labeler(
-            replace(
-                model, spec=structs.replace(model.spec, extractor=structs.replace(model.spec.extractor, **settings))
-            )
-        )
-
-    extractor = labelers["texton-svm, superpixels"].spec.extractor
+    usual = labelers["texton-svm, superpixels"]
+    extractor = usual.spec.extractor
     assert isinstance(extractor, Textons)
-    labelers["texton-svm, superpixels, exact search"] = changed(vocabulary=exhaustive(extractor.vocabulary))
-    labelers["the same, at every pixel"] = changed(vocabulary=exhaustive(extractor.vocabulary), stride=1)
+    exact = exhaustive(extractor.vocabulary)
+    labelers["texton-svm, superpixels, exact search"] = _changed(usual, vocabulary=exact)
+    labelers["the same, at every pixel"] = _changed(usual, vocabulary=exact, stride=1)
+    rows = []
     for name, labeler in labelers.items():
         tally = evaluate(labeler, valid)
         regions = tally.regions
@@ -165,11 +182,11 @@ def _textons(training: Dataset, valid: Dataset) -> Iterator[Table]:
     frames = [cv2.resize(frame, (320, 240)) for frame, _ in valid.thinned(10).frames("Reading")]
     textons = extractor.vocabulary.arrays()[1]
     vocabulary = KMeans(len(textons), init=textons, max_iter=1, n_init=1).fit(textons)
+    runners: list[Callable[[np.ndarray], object]] = [
+        partial(_stock_textons, vocabulary),
+        _changed(usual, width=320, height=240),
+    ]
     with threadpool_limits(1):
-        stock, ours = race([lambda grey: _stock_textons(vocabulary, grey), changed(width=320, height=240)], frames, 3)
-    yield Table(
-        "A whole texton-svm frame against stock filters, textons and regions alone",
-        HEADER,
-        [["320x240", stock, ours, stock / ours]],
-        2,
-    )
+        row = _row("320x240", *race(runners, frames, rounds=3))
+    title = "A whole texton-svm frame against stock filters, textons and regions alone"
+    yield Table(title, HEADER, [row], decimals=2)
