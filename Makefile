@@ -1,8 +1,10 @@
 PYTHON ?= python3
 SOURCE ?= sim:
-# Benchmarks and the shipped models' recipes need data that is not part of the project; see docs/benchmarks.md.
-DATA ?= $(wildcard ../shared/data)
-PEERS ?= $(wildcard ../shared/peers)
+# Benchmarks and the shipped models' recipes use data and rivals that are not part of the project.
+# Name their places on the command line; docs/benchmarks.md says what each holds.
+DATA ?=
+PEERS ?=
+NETWORKS ?=
 SUITES ?= models
 
 BIN := .venv/bin
@@ -33,13 +35,14 @@ lint: .venv/dev
 
 bench: .venv/train
 	$(BIN)/python -m benchmarks $(SUITES) $(if $(DATA),--data "$(DATA)") $(if $(PEERS),--peers "$(PEERS)") \
-		$(if $(OPENCV_PYTHON),--opencv-python "$(OPENCV_PYTHON)")
+		$(foreach network,$(NETWORKS),--network "$(network)") $(if $(OPENCV_PYTHON),--opencv-python "$(OPENCV_PYTHON)")
 
 CREDIT := Trained on the Yamaha-CMU Off-Road dataset (Maturana, Chou, Uenoyama and Scherer, 2018), CC BY 4.0.
 TRAIN = $(BIN)/underfoot train "$(DATA)/ycor" --credit "$(CREDIT)" --overwrite -o runtime/underfoot/models/$(1).onnx
 CONTEXT := --method cells-context --teacher facebook/dinov2-small --simulated 0.015 --holdout 0.06 --caution 1
 
 models: .venv/dev
+	$(if $(DATA),,$(error the recipes need the YCOR dataset; name the folder that holds ycor/ with DATA=folder))
 	$(call TRAIN,surf-mlp) --method surf-mlp --classes classes-five.csv
 	$(call TRAIN,surf-svm) --method surf-svm --classes classes-five.csv
 	$(call TRAIN,offroad) $(CONTEXT) --views 100000 --steps 16000
@@ -48,7 +51,7 @@ models: .venv/dev
 # The wheels that each board's system gets. numpy stays at apt's version where apt's picamera2 is built against it.
 PIN = echo '$(3)' | $(BIN)/uv pip compile --quiet --no-header --no-annotate --only-binary :all: --extra vehicle \
 	--python-version $(2) --python-platform aarch64-manylinux_2_35 --constraints - pyproject.toml \
-	--upgrade -o firmware_cfg/wheels/$(1).txt
+	--excludes firmware_cfg/wheels/left-out.txt --upgrade -o firmware_cfg/wheels/$(1).txt
 
 pins: .venv/dev
 	$(call PIN,jammy,3.10,)

@@ -13,6 +13,7 @@ import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import joblib
 import numpy as np
 import pytest
 
@@ -329,6 +330,31 @@ def test_an_update_with_no_terminal_for_sudo_says_so_before_it_sends_anything(un
 def test_a_second_update_waits_its_turn(underfoot, board):
     with Store(board.root).locked():
         assert "another installation or update" in underfoot.fails("update", "--rollback")
+
+
+def test_a_board_says_what_needs_a_laptop_and_does_the_rest(underfoot, board, dataset, tmp_path):
+    def on_the_board(*arguments):
+        return subprocess.run([board.release / "underfoot", *arguments], capture_output=True, text=True, cwd=tmp_path)
+
+    profiled = on_the_board("profile", STORED / "1/profile.json", "--html", "profile.html")
+    page = (tmp_path / "profile.html").read_text()
+    assert "matplotlib" in profiled.stderr and "matplotlib" in page and "Latency in ms" in page
+    underfoot("pick", dataset / "train/images", "-n", 2, "-o", tmp_path / "picked")
+    refused = on_the_board("evaluate", "offroad", "picked/for-cvat.zip")
+    assert refused.returncode == 1 and "Traceback" not in refused.stderr
+    assert "Error: this needs pycocotools, which a board's release leaves out" in refused.stderr
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
+def test_the_pythons_that_a_release_starts_see_its_libraries(board, scene, tmp_path):
+    """Each Python that has those libraries from its start notes its command line."""
+    note = f"import sys\nwith open({str(tmp_path / 'started')!r}, 'a') as file:\n    print(sys.orig_argv, file=file)\n"
+    (board.release / "libraries/sitecustomize.py").write_text(note)
+    for name in ("a.npy", "b.npy"):
+        np.save(tmp_path / name, [scene[0][::4, ::4]])
+    tool(board.release / "underfoot", "label", "a.npy", "b.npy", "--out", "out", cwd=tmp_path)
+    started = (tmp_path / "started").read_text()
+    assert "popen_loky" in started and "loky.backend.resource_tracker" in started
 
 
 def test_the_service_has_a_cache_and_ends_its_own_children(board):
