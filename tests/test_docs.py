@@ -1,44 +1,107 @@
-"""The manual's examples run."""
+"""The manual's examples run, and its links lead somewhere."""
 
+import lzma
 import re
 import shlex
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
+import cv2
 import msgspec
 import pytest
 
+from places import ROOT
 from stock_images import bare_root, make_image
 from underfoot import load_config
+from underfoot.model.shipped import model_path
+from underfoot.sim import Drive
+from underfoot_tools.cli import main
+from underfoot_tools.firmware.profiles import Sensor, profile
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# A command that would change this machine, or reach a device or another machine, has only its flags checked.
+NEEDS_HARDWARE = re.compile(r"^(install|update|service)\b|/dev/|://|--cluster")
+
+
+def write_drive(path):
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 10, Drive.size)
+    for scene in map(Drive, range(2)):
+        for seconds in range(3):
+            video.write(scene.render(seconds)[0])
+    video.release()
+
+
+def write_stock_image(path):
+    if not shutil.which("mcopy"):
+        pytest.skip("needs mtools")
+    image = make_image(Path("raspios.img"), bare_root(Path("stock")), 64)
+    if path.suffix == ".xz":
+        path.write_bytes(lzma.compress(image.read_bytes(), preset=0))
+
+
+def write_jetson_root(path):
+    bare_root(path, "jammy", packages=profile(Sensor, "imx219").on["jetson"].packages)
+
+
+# What the reader brings, made when a command first reads it.
+STAND_INS = {
+    "drive.mp4": write_drive,
+    "raspios.img": write_stock_image,
+    "raspios.img.xz": write_stock_image,
+    "Linux_for_Tegra/rootfs": write_jetson_root,
+    "vehicle.toml": lambda path: path.write_text("[budget]\nms = 50\n"),
+    "mine.onnx": lambda path: shutil.copy(model_path("offroad"), path),
+}
+
+
+def commands_in(block):
+    """The arguments of each `underfoot` command, with or without a prompt or sudo before it."""
+    program = r'(?:sudo )?(?:underfoot|\.venv/bin/underfoot|"\$\(which underfoot\)")'
+    lines = re.findall(rf"(?m)(?:^ *(?:\$ )?|&& ){program} (.*?)(?= &&|$)", block)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def run_command(underfoot, arguments):
+    if NEEDS_HARDWARE.search(" ".join(arguments)):
+        name, *flags = arguments
+        main.get_command(None, name).make_context(name, flags)
+        return
+    for flag, word in pairwise(arguments):
+        if word in STAND_INS and flag != "-o" and not Path(word).exists():
+            STAND_INS[word](Path(word))
+    result = underfoot.answering("", *arguments)
+    # The doctor may rightly find a busy test machine wanting.
+    good_statuses = (0, 3) if arguments[0] == "doctor" else (0,)
+    assert result.stdout and result.exit_code in good_statuses, result.output
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(underfoot, page, few_wheels, tmp_path, monkeypatch):
+def test_examples_run(underfoot, page, few_wheels, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = page.read_text()
-    if "underfoot flash raspios.img -o" in text:
-        if not shutil.which("mcopy"):
-            pytest.skip("needs mtools")
-        make_image(Path("raspios.img"), bare_root(Path("stock")), 64)
-        monkeypatch.setenv("PIP_NO_INDEX", "1")
-        monkeypatch.setenv("PIP_FIND_LINKS", str(few_wheels[1]))
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+    if page.name in ("README.md", "tutorial.md"):  # their commands stay as written, but a network trains briefly
+        monkeypatch.setitem(main.context_settings, "default_map", {"train": {"steps": 20}})
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(few_wheels[1]))
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL):
         if language == "python":
             exec(block, {})
         elif language == "toml":
             Path("example.toml").write_text(block)
             assert load_config("example.toml") != load_config()
-        elif language == "sh":
-            for line in re.findall(r"(?m)^underfoot (.*)", block):
-                result = underfoot.answering("", *shlex.split(line, comments=True))
-                # The doctor may rightly find a busy test machine wanting.
-                assert result.stdout and result.exit_code in ((0, 3) if line.startswith("doctor") else (0,)), (
-                    result.output
-                )
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text):
+        elif language in ("sh", "console"):
+            for arguments in commands_in(block):
+                run_command(underfoot, arguments)
+
+
+def test_commands_are_found_behind_prompts_and_sudo():
+    block = '$ underfoot pick a && labelme b && underfoot train b\n  $ sudo "$(which underfoot)" flash c  # why\nmake\n'
+    assert commands_in(block) == [["pick", "a"], ["train", "b"], ["flash", "c"]]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
         assert (page.parent / target).is_file(), target
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
