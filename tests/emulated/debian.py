@@ -15,7 +15,8 @@ MOVING_PICTURE = (
 
 
 def bootstrapped(name, suite, *options):
-    folder, partial = BUILD / name, BUILD / f"{name}.partial"
+    folder = BUILD / name
+    partial = BUILD / f"{name}.partial"
     if not folder.exists():
         shutil.rmtree(partial, ignore_errors=True)
         BUILD.mkdir(parents=True, exist_ok=True)

@@ -30,7 +30,8 @@ def test_the_wheels_resolve(system):
 
 @pytest.mark.parametrize("system", ["jammy", "trixie"])
 def test_the_runtimes_tests_pass(system):
-    uv, folder = [sys.executable, "-m", "uv", "--quiet"], BUILD / f"venv-{system}"
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    folder = BUILD / f"venv-{system}"
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv")).glob("versions/3.*/bin")
     environment = os.environ | {"PATH": os.pathsep.join([*map(str, pyenv), os.environ["PATH"]]), "UV_NO_CONFIG": "1"}
     shutil.rmtree(folder, ignore_errors=True)

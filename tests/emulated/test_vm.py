@@ -20,7 +20,8 @@ VIVID = "/sys/bus/platform/drivers/vivid"
 
 class Machine:
     def __init__(self, image):
-        self._image, self._qemu = image, None
+        self._image = image
+        self._qemu = None
 
     def power_on(self, root="rw"):
         _, kernel, ram_disk = stock_pc()
@@ -61,7 +62,8 @@ class Machine:
 def machine(underfoot):
     (BUILD / "vehicle.toml").parent.mkdir(parents=True, exist_ok=True)
     (BUILD / "vehicle.toml").write_text(CONFIG)
-    image, settings = BUILD / "flashed.img", ("--model", MODEL, "--config", BUILD / "vehicle.toml")
+    image = BUILD / "flashed.img"
+    settings = ("--model", MODEL, "--config", BUILD / "vehicle.toml")
     underfoot("flash", stock_pc()[0], "-o", image, "--overwrite", "--board", "pc", *settings)
     machine = Machine(image)
     machine.power_on()

@@ -48,7 +48,8 @@ def test_an_image_gets_the_kit_and_keeps_the_rest(underfoot, stock, few_wheels, 
         stock = tmp_path / "s.img.xz"
     Image.fromarray(np.tri(480, 640, -400, bool)).save(tmp_path / 'my "body".png')
     (tmp_path / "v.toml").write_text("# mine\n[source]\nsensor_mode = 'full'\n[mounting]\nmask = 'my \"body\".png'\n")
-    before, out = file_sha256(stock), tmp_path / "odd ?name@@1.img"
+    before = file_sha256(stock)
+    out = tmp_path / "odd ?name@@1.img"
     flags = (
         "--board",
         "pi5",
@@ -69,7 +70,8 @@ def test_an_image_gets_the_kit_and_keeps_the_rest(underfoot, stock, few_wheels, 
     assert b"first_boot" in root_file(out, "/etc/systemd/system/underfoot-first-boot.service")
     assert b"Mode:  0600" in tool("debugfs", "-R", "stat /var/lib/underfoot-kit.zip", f"{out}?offset={ROOT_AT}")
     with zipfile.ZipFile(kit_in(out, tmp_path).path) as kit:
-        changes, config = json.loads(kit.read("settings/set.json")), kit.read("settings/incoming.toml").decode()
+        changes = json.loads(kit.read("settings/set.json"))
+        config = kit.read("settings/incoming.toml").decode()
         assert kit.read(f"settings/{changes['model.name']}") == (STORED / "cells-mlp.onnx").read_bytes()
         assert config.startswith("# mine") and f"settings/{re.search(r'files/[^ ]+png', config)[0]}" in kit.namelist()
         assert changes["view.token"] in said and changes["view.token"] not in kit.read("manifest.json").decode()
@@ -153,7 +155,8 @@ def with_wizard(tmp_path):
 def test_an_image_that_would_wait_for_its_wizard_is_refused_or_boots_past_it(
     underfoot, with_wizard, few_wheels, tmp_path
 ):
-    image, out = make_image(tmp_path / "sd.img", with_wizard, 64, label="gpt"), tmp_path / "out.img"
+    image = make_image(tmp_path / "sd.img", with_wizard, 64, label="gpt")
+    out = tmp_path / "out.img"
     command = "flash", image, "-o", out, "--board", "jetson-orin", *few_wheels
     assert "--skip-wizard" in underfoot.fails(*command)
     assert "Done" in underfoot(*command, "--skip-wizard")
@@ -277,7 +280,8 @@ def test_every_profile_names_what_exists(underfoot):
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
 @pytest.mark.parametrize("name", profiles(Board))
 def test_systemd_finds_the_units_sound_and_hardened(name, tmp_path):
-    board, firmware = profile(Board, name), ROOT / "firmware_cfg"
+    board = profile(Board, name)
+    firmware = ROOT / "firmware_cfg"
     files = system_files(board, profile(Sensor, "lepton"))
     files["etc/systemd/system/first.service"] = (firmware / "underfoot-first-boot.service").read_text()
     files["etc/systemd/system/nvresizefs.service"] = (firmware / "nvresizefs.service").read_text()

@@ -29,6 +29,7 @@ from underfoot_tools.board import installer
 from underfoot_tools.board.store import Store, manifest_of
 from underfoot_tools.board.trial import label_test_frames
 from underfoot_tools.commands import deploy_options
+from underfoot_tools.deploy import remote
 from underfoot_tools.deploy.first_boot import first_boot
 from underfoot_tools.deploy.order import Order
 from underfoot_tools.firmware.kit import Kit
@@ -79,9 +80,19 @@ main()
 """
 
 
+def put_on_path(scripts, folder, monkeypatch):
+    """Shell scripts that stand in for the programs of their names."""
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
 class Board:
     def __init__(self, root):
-        self.root, self.home, self.saved = root, root / "opt/underfoot", root.with_name("saved")
+        self.root = root
+        self.home = root / "opt/underfoot"
+        self.saved = root.with_name("saved")
 
     @property
     def release(self):
@@ -116,15 +127,12 @@ def installed(underfoot, few_wheels, tmp_path_factory):
         "nvpmodel": f'exec {sys.executable} -IS {SUPPORT}/fake_nvpmodel.py "$@"',
         "systemd-sysusers": "",
         "chgrp": "",
+        "journalctl": "echo cannot open rtsp://me:hunter22@cam/ with hunter22",
+        "sync": "",
     }
-    for name, script in (
-        fakes | {"journalctl": "echo cannot open rtsp://me:hunter22@cam/ with hunter22", "sync": ""}
-    ).items():
-        (folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
-        (folder / "bin" / name).chmod(0o755)
     (folder / "v.toml").write_text("# my notes\n" + QUIET)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", f"{folder / 'bin'}:{os.environ['PATH']}")
+        put_on_path(fakes, folder / "bin", patch)
         patch.setenv("FAKE_ROOT", str(board.root))
         patch.setattr(deploy_options, "ROOT", board.root)
         patch.setattr(deploy_options, "PYTHON", sys.executable)
@@ -180,7 +188,8 @@ def test_an_update_killed_at_any_step_leaves_a_release_that_labels(board, few_wh
     order = Order(model="offroad-mono", wheels=few_wheels[1])
     order.plan_release(manifest_of(board.release))
     kit = order.write(tmp_path, print)
-    script, outcomes = KILLED.replace("left = int", "os.sync = lambda: None\nleft = int"), []
+    script = KILLED.replace("left = int", "os.sync = lambda: None\nleft = int")
+    outcomes = []
     for step in itertools.count(1):
         board.restore()
         status = subprocess.run([sys.executable, "-c", script, board.root, kit, str(step)], capture_output=True)
@@ -200,25 +209,28 @@ def test_an_update_killed_at_any_step_leaves_a_release_that_labels(board, few_wh
 @pytest.mark.parametrize("fault", ["model", "checksum", "truncated", "path", "wheel", "full at first", "full midway"])
 def test_a_bad_update_changes_nothing(underfoot, board, tmp_path, monkeypatch, fault):
     kit = Order(model=str(OTHER_CLASSES)).write(tmp_path, print)
-    flags, message = ["--kit", kit], "whole kit"
+    flags = ["--kit", kit]
+    message = "whole kit"
     if fault == "model":  # it loads, but gives no class any membership
         spec = load_model(OTHER_CLASSES).spec
         blank = Mlp([np.zeros((36, len(spec.classes)))], [-np.ones(len(spec.classes))])
         (tmp_path / "m.onnx").write_bytes(serialise(blank.to_onnx(), spec))
-        flags, message = ["--model", tmp_path / "m.onnx"], "expected labels for the test frame"
+        flags = ["--model", tmp_path / "m.onnx"]
+        message = "expected labels for the test frame"
     elif fault in ("checksum", "path"):
         with zipfile.ZipFile(kit) as whole:
             parts = {name: whole.read(name) for name in whole.namelist()}
         with zipfile.ZipFile(kit, "w") as altered:
             for name, data in parts.items():
                 if fault == "checksum":
-                    altered.writestr(name, data + b" " * name.endswith("onnx"))
+                    altered.writestr(name, data + b" " if name.endswith("onnx") else data)
                 else:
                     altered.writestr(name.replace("set.json", "../../x"), data.replace(b"set.json", b"../../x"))
     elif fault == "truncated":
         os.truncate(kit, kit.stat().st_size // 2)
     elif fault == "wheel":
-        flags, message = ["--release", OTHER_CLASSES], "whole wheel"
+        flags = ["--release", OTHER_CLASSES]
+        message = "whole wheel"
     elif fault == "full at first":
         monkeypatch.setattr(shutil, "disk_usage", lambda _: shutil._ntuple_diskusage(10**9, 10**9, 10**6))
         message = "make room"
@@ -318,13 +330,28 @@ def test_an_update_with_no_terminal_for_sudo_says_so_before_it_sends_anything(un
         "id": "echo 1000",
         "sudo": "echo 'sudo: a password is required' >&2; exit 1",
     }
-    for name, script in fakes.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    put_on_path(fakes, tmp_path, monkeypatch)
     for change in (["--rollback"], ["--model", "offroad"]):
         assert "no terminal" in underfoot.fails("update", "--host", "pi@rover", *change)
     assert "mktemp" not in (tmp_path / "asked").read_text()
+
+
+def test_an_update_over_ssh_hands_its_kit_and_flags_to_the_boards_updater(underfoot, board, tmp_path, monkeypatch):
+    fakes = {
+        "ssh": 'for last; do :; done; exec sh -c "$last"',
+        "id": "echo 0",
+        "updater": f'echo "$@" > {tmp_path}/called; [ "$2" != --kit ] || cp "$3" {tmp_path}/sent.zip; exit 7',
+    }
+    put_on_path(fakes, tmp_path, monkeypatch)
+    monkeypatch.setattr(remote, "LAUNCHER", str(tmp_path / "updater"))
+    monkeypatch.setattr(remote, "HOME", str(board.home).lstrip("/"))
+    command = "update", "--host", "pi@rover"
+    assert underfoot.answering("", *command, "--rollback").exit_code == 7
+    assert (tmp_path / "called").read_text() == "update --rollback\n"
+    assert underfoot.answering("", *command, "--model", OTHER_CLASSES, "--yes").exit_code == 7
+    _, _, kit, flag = (tmp_path / "called").read_text().split()
+    assert flag == "--yes" and not Path(kit).exists()
+    assert any(name.endswith(".onnx") for name in Kit(tmp_path / "sent.zip").part("settings"))
 
 
 def test_a_second_update_waits_its_turn(underfoot, board):
