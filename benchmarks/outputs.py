@@ -21,7 +21,7 @@ import numpy as np
 import psutil
 
 from underfoot import Frame, Loop, Report, Source, load_config
-from underfoot_tools.deploy.profiles import FIRMWARE
+from underfoot_tools.firmware.profiles import FIRMWARE
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup

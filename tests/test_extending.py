@@ -34,6 +34,8 @@ def apply_section(title, root):
 
 def test_a_setting_a_product_and_an_output(scene, tmp_path):
     shutil.copytree(ROOT / "runtime", tmp_path / "runtime")
+    kernels = ROOT / "runtime/underfoot/kernels"  # where they are compiled already
+    (tmp_path / "runtime/underfoot/kernels/__init__.py").write_text(f"__path__ = [{str(kernels)!r}]")
     assert [len(apply_section(title, tmp_path)) for title in ("A setting", "A product", "An output")] == [2, 3, 3]
     cv2.imwrite(str(tmp_path / "frame.png"), scene[0])
 

@@ -6,41 +6,42 @@ from itertools import repeat
 import numpy as np
 from msgspec.structs import replace
 
-from underfoot import Loop, Report, UnderfootError
-from underfoot.build import bare_loop, mounting_of
+from underfoot import Config, Loop, Report, UnderfootError
+from underfoot.build import mounting_of
 from underfoot.classes import UNKNOWN
-from underfoot.config.loading import Config
 from underfoot.frames import Kind
 from underfoot.model.intake import Intake
 from underfoot.sources.cameras.ribbon import is_ribbon, require_sensor_mode
 from underfoot.sources.memory import Frames
 from underfoot.sources.opening import expected_picture
-from underfoot_tools.profiling.figures import LEAST_FRAMES, Recorder
+from underfoot_tools.profiling.figures import LEAST_FRAMES, ProfileBuilder
 
+PROFILED_FRAMES = 300
 LONGEST_S = 5.0
 
 
-def label_test_frames(config: Config, count: int, kind: Kind | None = None) -> tuple[Loop, Recorder]:
-    """`kind` is what the sensor gives, if that is known. Raises unless every frame gets labels."""
+def label_test_frames(config: Config, count: int, kind: Kind | None = None) -> tuple[Loop, ProfileBuilder]:
+    """Labels and times test frames, and raises unless each gets labels. `kind` is what the sensor gives, if known."""
     picture = expected_picture(config.source, mounting_of(config))
     source = Frames([])
     source.kind = picture.kind
     source.size = picture.size
     # Pinning to the service's core, at its priority, would take that core from it.
-    loop = bare_loop(replace(config, budget=replace(config.budget, cpus=(), priority=None)), source)
+    unpinned = replace(config.budget, cpus=(), priority=None)
+    loop = Loop(source, config=replace(config, budget=unpinned).unconnected())
     if is_ribbon(config.source.address):
         require_sensor_mode(config.source.address, config.source.sensor_mode, loop.mounting)
     spec = loop.labeler.spec
     if kind and not config.source.input:
         Intake(spec.input, spec.mapping, kind, loop.labeler.model.name)
     source.pixels = repeat(loop.labeler.test_card(*source.size[::-1]), count)
-    recorder = Recorder()
+    timed = ProfileBuilder()
     for report in loop:
         _require_labels(report)
-        recorder.add(report.row())
+        timed.add(report.row())
         if time.monotonic() - loop.summary.started > LONGEST_S and loop.summary.frames >= LEAST_FRAMES:
             break
-    return loop, recorder
+    return loop, timed
 
 
 def _require_labels(report: Report) -> None:
