@@ -82,9 +82,7 @@ def test_a_folder_is_listed_in_natural_order(tmp_path):
     assert [path.name for path in list_images(tmp_path)] == ["1.npy", "f2.jpg", "F2.png", "f10.JPG"]
 
 
-@pytest.mark.parametrize("library", [writing.zlib, zlib], ids=["usual", "python's own"])
-def test_a_label_map_is_a_palette_png_of_its_labels(tmp_path, rng, monkeypatch, library):
-    monkeypatch.setattr(writing, "zlib", library)
+def test_a_label_map_is_a_palette_png_of_its_labels(tmp_path, rng):
     labels = rng.choice(np.uint8([0, 1, 63, 255]), (33, 94))[:, ::2]
     colours = rng.integers(0, 256, (256, 3), np.uint8)
     writing.write_labels(tmp_path / "a.png", labels, colours)

@@ -7,13 +7,9 @@ import struct
 from pathlib import Path
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from underfoot.system.files import whole_file
-
-try:
-    from zlib_ng import zlib_ng as zlib
-except ImportError:  # it is not installed where it has no wheel; Python's own gives the same picture, more slowly
-    import zlib  # type: ignore[no-redef, unused-ignore]
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # Eight bits to a pixel, each an index into the palette; deflate; the usual filters; no interlacing.
@@ -41,10 +37,10 @@ def _compressed(labels: np.ndarray) -> bytes:
     rows[:, 0] = _NO_FILTER
     rows[:, 1:] = labels
     # Labels come in long runs, so the quickest search is also the best.
-    compressor = zlib.compressobj(level=1, strategy=zlib.Z_RLE)
+    compressor = zlib_ng.compressobj(level=1, strategy=zlib_ng.Z_RLE)
     return compressor.compress(rows.data) + compressor.flush()
 
 
 def _chunk(name: bytes, content: bytes) -> bytes:
     checked = name + content
-    return struct.pack(">I", len(content)) + checked + struct.pack(">I", zlib.crc32(checked))
+    return struct.pack(">I", len(content)) + checked + struct.pack(">I", zlib_ng.crc32(checked))
