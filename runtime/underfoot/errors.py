@@ -15,3 +15,7 @@ class FrameError(UnderfootError, ValueError):
 
 class SetupError(FrameError):
     """The frame does not suit the set-up: its kind is not the model's, or its size not the mounting's."""
+
+
+class ModelError(UnderfootError):
+    """A model is missing, damaged, or unsuitable for this release."""

@@ -6,7 +6,9 @@ import onnx
 import pytest
 
 from underfoot import Labeler, UnderfootError
+from underfoot.errors import ModelError
 from underfoot.model.file import load_model
+from underfoot.model.paint import Fill
 from underfoot.model.shipped import model_path, shipped_names
 from underfoot_export.graphs.builder import Graph
 from underfoot_export.graphs.mlp import Mlp
@@ -17,7 +19,7 @@ DATA = model_path("surf-mlp").read_bytes()
 
 def refusal(tmp_path, data):
     (tmp_path / "m.onnx").write_bytes(data)
-    with pytest.raises(UnderfootError, match=r"m\.onnx") as caught:
+    with pytest.raises(ModelError, match=r"m\.onnx") as caught:
         Labeler(tmp_path / "m.onnx")
     return str(caught.value)
 
@@ -63,6 +65,12 @@ def test_settings_are_checked_before_a_kernel_sees_them(tmp_path, part, key, val
     assert key in refusal(tmp_path, with_metadata(spec=json.dumps(spec)))
 
 
+@pytest.mark.parametrize("name", shipped_names())
+def test_a_painter_that_does_not_suit_the_extractor_is_refused(tmp_path, name):
+    spec = msgspec.to_builtins(load_model(name).spec) | {"painter": msgspec.to_builtins(Fill())}
+    assert "does not suit" in refusal(tmp_path, with_metadata(spec=json.dumps(spec)))
+
+
 def test_a_graph_of_the_wrong_shape_is_refused(tmp_path):
     graph = Graph()
     graph("Relu", "features", output="memberships")
@@ -88,5 +96,5 @@ def test_a_graph_that_differs_from_its_source_is_not_written(tmp_path, rng):
 
 
 def test_a_mistyped_name_lists_the_shipped_models():
-    with pytest.raises(UnderfootError, match="surf-svm"):
+    with pytest.raises(ModelError, match="surf-svm"):
         Labeler("surf")

@@ -135,6 +135,25 @@ def refine(memberships, guide, edge_contrast):
     return refined
 
 
+def blend(current, past, picture, past_picture, *, keep, jump, change):
+    now = picture.astype(float)
+    before = past_picture.astype(float)
+    changes = ndimage.maximum_filter((abs(now - before) / (np.maximum(now, before) + 16)).max(0), 3, mode="constant")
+    sides = zip(current.shape[1:], changes.shape, strict=True)
+    under = np.ix_(*(((np.arange(cells) + 0.5) * pixels / cells).astype(int) for cells, pixels in sides))
+    unrest = np.maximum(changes[under] / change, abs(current - past).max(0) / jump)
+    return current + keep * np.clip(2 - 2 * unrest, 0, 1) * (past - current)
+
+
+def exposure(picture):
+    grey = picture[len(picture) // 2].astype(float)
+    height = len(grey)
+    darkest, brightest = np.quantile(grey[1:-1], (0.02, 0.98), method="inverted_cdf")
+    near = abs(grey - (np.roll(grey, 1, 0) + np.roll(grey, -1, 0)) / 2)
+    far = abs(grey - (np.roll(grey, -(height // 3), 0) + np.roll(grey, -(2 * height // 3), 0)) / 2)
+    return darkest, brightest, near[1:-1].mean(), far[1:-1].mean()
+
+
 def coupled(pairwise):
     """Wu, Lin and Weng's second method, by its Lagrange system. `pairwise[i, j]` is the chance of i over j."""
     k = len(pairwise)

@@ -1,64 +1,57 @@
-"""How kernels are compiled, and where the compiled code is kept."""
+"""The two decorators that make a function compiled code."""
 
-import hashlib
-import os
+import functools
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.extending import lower_builtin, type_callable
+
+from .cache import CACHE_FOLDER as CACHE_FOLDER
+from .cache import KernelCache
+from .compiler import KernelCompiler, compile_helper
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# No reassociation, so that every CPU adds in the same order whatever its vector width.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
-
-
-def _cache_folder() -> str:
-    # Numba notices edits to a kernel's own file only, so the folder is named after all of them.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    version = hashlib.sha256(sources + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.path.join(numba.config.CACHE_DIR or home, "underfoot", version)
-
-
-CACHE_FOLDER = _cache_folder()
-
-
-class _Cache(FunctionCache):
-    """Numba's cache, made quicker to start from and unable to stop a vehicle."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba would first import its whole compiler, and SciPy, where cached code needs only its allocator.
-        rtsys.initialize(target_context)
-        try:
-            return self._load_overload(sig, target_context)
-        except Exception:  # a power cut can leave any bytes here
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):  # as on a full disk, or a damaged cache that is read-only
-            super().save_overload(sig, data)
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    # No reassociation, so that every CPU adds in the same order whatever its vector width.
+    "fastmath": {"contract", "nsz"},
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, and keep the result on disk."""
-    compiled = numba.njit(**_OPTIONS)(function)
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, CACHE_FOLDER
+    """A function for Python to call. It is compiled on its first call, and kept on disk."""
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder anywhere: compile at every start
-        compiled._cache = _Cache(function)
-    numba.config.CACHE_DIR = users_folder
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
-    """A piece of a kernel, compiled into its caller."""
-    return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    """A helper for kernels to call, which is compiled into them. It cannot allocate or return an array."""
+
+    @functools.cache
+    def compiled_for(argument_types: tuple[Any, ...]) -> Any:
+        return compile_helper(function, argument_types, _OPTIONS)
+
+    @functools.wraps(function)  # Numba reads the parameters' names from it
+    def return_type(*positional: Any, **named: Any) -> Any:
+        argument_types = inspect.signature(function).bind(*positional, **named).args
+        return compiled_for(argument_types).signature.return_type
+
+    def build_call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        helper = compiled_for(signature.args)
+        context.add_linking_libs([helper.library])
+        return context.call_internal(builder, helper.fndesc, signature, args)
+
+    type_callable(function)(lambda context: return_type)
+    lower_builtin(function, numba.types.VarArg(numba.types.Any))(build_call)
+    return function
 
 
 @inlined

@@ -6,18 +6,20 @@ addressed by flat index. Arithmetic, `>` and `>=` work between lanes, or lanes a
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from .arrays import address
 
 LANES = 16
 Lanes = Any  # what kernels annotate; the real type exists only while compiling
 
+_Emit = Callable[[Any, Any, Any], Any]  # from LLVM's builder and two vectors to the result
 _INDEX = ir.IntType(32)
 _FLAGS = ("contract", "nnan", "nsz")
 
@@ -35,39 +37,44 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, LANES))
 
 
-def _shuffle(builder: Any, a: Any, b: Any, order: Any) -> Any:
+_FLOATS = _LanesType(types.float32)
+_CONDITIONS = _LanesType(types.boolean)
+
+
+def _shuffle(builder: Any, a: Any, b: Any, order: Iterable[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INDEX, LANES), list(order)))
 
 
-def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: _LanesType) -> Any:
+def _as_lanes(context: Any, builder: Any, value: Any, *, given: Any, wanted: _LanesType) -> Any:
+    """Lanes as they are, or a scalar in every lane."""
     if isinstance(given, _LanesType):
         return value
-    empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
-    first = builder.insert_element(empty, context.cast(builder, value, given, wanted.dtype), _INDEX(0))
-    return _shuffle(builder, first, empty, [0] * LANES)
+    undefined = ir.Constant(context.get_value_type(wanted), ir.Undefined)
+    first = builder.insert_element(undefined, context.cast(builder, value, given, wanted.dtype), _INDEX(0))
+    return builder.shuffle_vector(first, undefined, ir.Constant(ir.VectorType(_INDEX, LANES), None))
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
-    array = context.make_array(array_type)(context, builder, array)
-    if context.enable_boundscheck:
-        for end in (at, builder.add(at, at.type(LANES - 1))):
-            cgutils.do_boundscheck(context, builder, end, array.nitems)
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, *, at: Any) -> Any:
     vector = context.get_value_type(_LanesType(array_type.dtype))
-    return builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer())
+    return builder.bitcast(address(context, builder, array_type, array, at=at, count=LANES), vector.as_pointer())
 
 
 @intrinsic
 def load(typing: Any, array: Any, at: Any) -> Any:
+    """The 16 numbers from a flat index on."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *args), align=1)
+        return builder.load(_pointer(context, builder, array, args[0], at=args[1]), align=1)
 
     return (_LanesType(array.dtype)(array, types.intp), build) if array.layout == "C" else None
 
 
 @intrinsic
 def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
+    """Write lanes of the array's own type from a flat index on."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, array, *args[:2]), align=1)
+        builder.store(args[2], _pointer(context, builder, array, args[0], at=args[1]), align=1)
 
     fits = array.layout == "C" and value == _LanesType(array.dtype)
     return (types.void(array, types.intp, value), build) if fits else None
@@ -76,19 +83,34 @@ def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
 @intrinsic
 def filled(typing: Any, value: Any) -> Any:
     """The scalar in every lane, as float32."""
-    floats = _LanesType(types.float32)
-    return floats(value), lambda context, builder, _, args: _as_lanes(context, builder, args[0], value, floats)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_lanes(context, builder, args[0], given=value, wanted=_FLOATS)
+
+    return _FLOATS(value), build
+
+
+@intrinsic
+def one_lane(typing: Any, value: Any, lane: Any) -> Any:
+    """The number in one of the lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(*args)
+
+    return value.dtype(value, types.intp), build
 
 
 @intrinsic
 def to_float(typing: Any, value: Any) -> Any:
+    """Lanes of any number as float32."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if value.dtype == types.float32:
             return args[0]
         convert = builder.sitofp if value.dtype.signed else builder.uitofp
-        return convert(args[0], context.get_value_type(signature.return_type))
+        return convert(args[0], context.get_value_type(_FLOATS))
 
-    return _LanesType(types.float32)(value), build
+    return _FLOATS(value), build
 
 
 @intrinsic
@@ -117,75 +139,105 @@ def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
     """`a` (lanes or a scalar) where the condition holds, else `b`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(args[0], _as_lanes(context, builder, args[1], a, b), args[2])
+        return builder.select(args[0], _as_lanes(context, builder, args[1], given=a, wanted=b), args[2])
 
     return b(condition, a, b), build
 
 
-def _binary(emit: Callable[[Any, Any, Any], Any], result: Any = None) -> Any:
-    @intrinsic
-    def operation(typing: Any, a: Any, b: Any) -> Any:
-        lanes = a if isinstance(a, _LanesType) else b
-
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            left = _as_lanes(context, builder, args[0], a, lanes)
-            return emit(builder, left, _as_lanes(context, builder, args[1], b, lanes))
-
-        return (result or lanes)(a, b), build
-
-    return operation
+def _lanes_among(a: Any, b: Any) -> _LanesType | None:
+    return next((operand for operand in (a, b) if isinstance(operand, _LanesType)), None)
 
 
-def _arithmetic(name: str) -> Any:
+def _on_two_operands(emit: _Emit) -> Callable[..., Any]:
+    """Numba's builder for an operation on lanes, of which either operand may be a scalar."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = _lanes_among(*signature.args)
+        assert lanes is not None
+        left = _as_lanes(context, builder, args[0], given=signature.args[0], wanted=lanes)
+        right = _as_lanes(context, builder, args[1], given=signature.args[1], wanted=lanes)
+        return emit(builder, left, right)
+
+    return build
+
+
+def _define_operator(symbol: Any, emit: _Emit, result: _LanesType | None = None) -> None:
+    def result_type(a: Any, b: Any) -> _LanesType | None:
+        lanes = _lanes_among(a, b)
+        return None if lanes is None else result or lanes
+
+    type_callable(symbol)(lambda context: result_type)
+    for operands in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
+        lower_builtin(symbol, *operands)(_on_two_operands(emit))
+
+
+def _arithmetic(name: str) -> _Emit:
     def emit(builder: Any, a: Any, b: Any) -> Any:
         if isinstance(a.type.element, ir.IntType):
             return getattr(builder, name)(a, b)
         return getattr(builder, "f" + name)(a, b, flags=_FLAGS)
 
-    return _binary(emit)
+    return emit
 
 
-def _comparison(sign: str) -> Any:
-    return _binary(lambda builder, a, b: builder.fcmp_ordered(sign, a, b), _LanesType(types.boolean))
+_define_operator(operator.add, _arithmetic("add"))
+_define_operator(operator.sub, _arithmetic("sub"))
+_define_operator(operator.mul, _arithmetic("mul"))
+_define_operator(operator.truediv, _arithmetic("div"))
+_define_operator(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), _CONDITIONS)
+_define_operator(operator.ge, lambda builder, a, b: builder.fcmp_ordered(">=", a, b), _CONDITIONS)
 
 
-def _extreme(sign: str) -> Any:
-    return _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, a, b, flags=_FLAGS), a, b))
+def _extreme(sign: str, beats: Any) -> Any:
+    def of_lanes(builder: Any, a: Any, b: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(sign, a, b, flags=_FLAGS), a, b)
+
+    def of_scalars(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, second = args
+        compare = context.get_function(beats, types.boolean(*signature.args))
+        return builder.select(compare(builder, (second, first)), second, first)
+
+    @intrinsic
+    def extreme(typing: Any, a: Any, b: Any) -> Any:
+        lanes = _lanes_among(a, b)
+        if lanes is not None:
+            return lanes(a, b), _on_two_operands(of_lanes)
+        common = typing.unify_types(a, b)
+        return common(common, common), of_scalars
+
+    return extreme
 
 
-def _bind(symbol: Any, operation: Any) -> None:
-    @overload(symbol, inline="always")
-    def _(a, b):  # type: ignore[no-untyped-def]  # Numba wants this signature to equal the lambda's
-        if isinstance(a, _LanesType) or isinstance(b, _LanesType):
-            return lambda a, b: operation(a, b)
-        return None
+# Between two scalars, these are Python's `max` and `min`.
+maximum = _extreme(">", operator.gt)
+minimum = _extreme("<", operator.lt)
 
 
-_bind(operator.add, _arithmetic("add"))
-_bind(operator.sub, _arithmetic("sub"))
-_bind(operator.mul, _arithmetic("mul"))
-_bind(operator.truediv, _arithmetic("div"))
-_bind(operator.gt, _comparison(">"))
-_bind(operator.ge, _comparison(">="))
-maximum = _extreme(">")
-minimum = _extreme("<")
+def _picking(order: Iterable[int]) -> Any:
+    @intrinsic
+    def pick(typing: Any, a: Any, b: Any) -> Any:
+        return a(a, b), lambda context, builder, signature, args: _shuffle(builder, args[0], args[1], order=order)
+
+    return pick
+
 
 _ZIP_LOW = [lane // 2 + LANES * (lane % 2) for lane in range(LANES)]
 _ZIP_HIGH = [lane + LANES // 2 for lane in _ZIP_LOW]
 # Of the 32 values in a and then b:
-evens = _binary(lambda builder, a, b: _shuffle(builder, a, b, range(0, 2 * LANES, 2)))
-odds = _binary(lambda builder, a, b: _shuffle(builder, a, b, range(1, 2 * LANES, 2)))
+evens = _picking(range(0, 2 * LANES, 2))
+odds = _picking(range(1, 2 * LANES, 2))
 # The two halves of a0, b0, a1, b1 and so on:
-zip_low = _binary(lambda builder, a, b: _shuffle(builder, a, b, _ZIP_LOW))
-zip_high = _binary(lambda builder, a, b: _shuffle(builder, a, b, _ZIP_HIGH))
+zip_low = _picking(_ZIP_LOW)
+zip_high = _picking(_ZIP_HIGH)
 
 
 def _llvm_function(name: str) -> Any:
     @intrinsic
     def operation(typing: Any, value: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            kind = ir.FunctionType(args[0].type, [args[0].type])
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), args)
+            function_type = ir.FunctionType(args[0].type, [args[0].type])
+            function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{LANES}f32")
+            return builder.call(function, args)
 
         return value(value), build
 
@@ -197,41 +249,33 @@ square_root = _llvm_function("sqrt")
 
 
 @intrinsic
-def transpose(typing: Any, source: Any, at: Any, stride: Any, target: Any, to: Any, target_stride: Any) -> Any:
-    """Copy a 16x16 tile, whose rows are `stride` apart, with rows and columns swapped."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def row_pointers(array_type: Any, array: Any, first: Any, step: Any) -> list[Any]:
-            starts = (builder.add(first, builder.mul(step, step.type(row))) for row in range(LANES))
-            return [_pointer(context, builder, array_type, array, start) for start in starts]
-
-        rows = [builder.load(pointer, align=1) for pointer in row_pointers(source, *args[:3])]
-        for _ in range(4):  # four perfect shuffles of 16 rows are a transposition
-            pairs = zip(rows[: LANES // 2], rows[LANES // 2 :], strict=True)
-            rows = [_shuffle(builder, a, b, half) for a, b in pairs for half in (_ZIP_LOW, _ZIP_HIGH)]
-        for row, pointer in zip(rows, row_pointers(target, *args[3:]), strict=True):
-            builder.store(row, pointer, align=1)
-
-    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), build
-
-
-@register_jitable
-def aligned_floats(count: int) -> np.ndarray:
-    """Scratch memory that starts on a cache line, so that no load or store straddles two."""
-    memory = np.empty(count + LANES, np.float32)
-    skip = -np.intp(memory.ctypes.data) % 64 // 4
-    return memory[skip : skip + count]
-
-
-@intrinsic
 def least(typing: Any, value: Any) -> Any:
     """The smallest of the lanes, in every lane."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         (smallest,) = args
         for distance in (8, 4, 2, 1):
-            other = _shuffle(builder, smallest, smallest, [lane ^ distance for lane in range(LANES)])
+            other = _shuffle(builder, smallest, smallest, order=[lane ^ distance for lane in range(LANES)])
             smallest = builder.select(builder.fcmp_ordered("<", smallest, other, flags=_FLAGS), smallest, other)
         return smallest
 
     return value(value), build
+
+
+@intrinsic
+def transpose(typing: Any, source: Any, at: Any, stride: Any, target: Any, to: Any, target_stride: Any) -> Any:
+    """Copy a 16x16 tile, whose rows are `stride` apart, with rows and columns swapped."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def row_pointers(array_type: Any, array: Any, first: Any, step: Any) -> list[Any]:
+            starts = (builder.add(first, builder.mul(step, step.type(row))) for row in range(LANES))
+            return [_pointer(context, builder, array_type, array, at=start) for start in starts]
+
+        rows = [builder.load(pointer, align=1) for pointer in row_pointers(source, *args[:3])]
+        for _ in range(4):  # four perfect shuffles of 16 rows are a transposition
+            pairs = zip(rows[: LANES // 2], rows[LANES // 2 :], strict=True)
+            rows = [_shuffle(builder, a, b, order=half) for a, b in pairs for half in (_ZIP_LOW, _ZIP_HIGH)]
+        for row, pointer in zip(rows, row_pointers(target, *args[3:]), strict=True):
+            builder.store(row, pointer, align=1)
+
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), build

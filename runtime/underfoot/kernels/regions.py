@@ -1,117 +1,158 @@
-"""Cutting a picture into regions."""
+"""Cutting a picture into regions, and painting and measuring them."""
+
+import math
 
 import numpy as np
 
-from .jit import kernel
-from .lanes import LANES, filled, load, minimum, store, where
+from .arrays import element, empty, zeros
+from .jit import inlined, kernel
+from .lanes import LANES, filled, load, maximum, minimum, store, where
+
+LEVELS = 256
+X, Y, LEVEL, COUNT = range(4)  # of a superpixel's seed, and of the totals that move it
+
+
+@inlined
+def _gain(total: float, pixels: float) -> float:
+    """A band's worth. Least squares within the bands is the most of this over them."""
+    return total * total / maximum(pixels, 1)
 
 
 @kernel
 def intensity_bands(grey: np.ndarray, count: int) -> np.ndarray:
     """The band of each level 0 to 255 under k-means on intensity, solved exactly by dynamic programming."""
-    histogram = np.zeros(256)
-    for level in grey.reshape(-1):
+    histogram = zeros(LEVELS, np.float64)
+    for level in grey.flat:
         histogram[level] += 1
-    pixels, sums = np.zeros(257), np.zeros(257)
-    pixels[1:], sums[1:] = np.cumsum(histogram), np.cumsum(histogram * np.arange(256))
-    # Least squares within bands is the most of sum^2 / pixels over them.
-    gains = np.zeros(257)
-    gains[1:] = sums[1:] ** 2 / np.maximum(pixels[1:], 1)
-    starts = np.zeros((count, 257), np.int64)
+    # Each is for all the levels below its index.
+    pixels = zeros(LEVELS + 1, np.float64)
+    sums = zeros(LEVELS + 1, np.float64)
+    gains = zeros(LEVELS + 1, np.float64)
+    for end in range(1, LEVELS + 1):
+        pixels[end] = pixels[end - 1] + histogram[end - 1]
+        sums[end] = sums[end - 1] + histogram[end - 1] * (end - 1)
+        gains[end] = _gain(sums[end], pixels[end])
+    starts = zeros((count, LEVELS + 1), np.int64)
     for band in range(1, count):
-        for end in range(256, 0, -1):
+        for end in range(LEVELS, 0, -1):
             starts[band, end] = end
             for start in range(1, end):
-                gain = gains[start] + (sums[end] - sums[start]) ** 2 / max(pixels[end] - pixels[start], 1)
+                gain = gains[start] + _gain(sums[end] - sums[start], pixels[end] - pixels[start])
                 if gain > gains[end]:
-                    gains[end], starts[band, end] = gain, start
-    bands = np.empty(256, np.int16)
-    end = 256
+                    gains[end] = gain
+                    starts[band, end] = start
+    bands = empty(LEVELS, np.int16)
+    end = LEVELS
     for band in range(count - 1, -1, -1):
-        bands[starts[band, end] : end] = band
+        for at in range(starts[band, end], end):
+            bands[at] = band
         end = starts[band, end]
     return bands
 
 
 @kernel
 def superpixels(plane: np.ndarray, across: int, down: int, looseness: float, rounds: int) -> np.ndarray:
-    """SLIC (Achanta and others, 2012): k-means on place and level, from a grid of seeds.
+    """Each pixel's region by SLIC (Achanta and others, 2012): k-means on place and level, from a grid of seeds.
 
     A difference of `looseness` levels counts as much as the distance between seeds.
     """
     rows, columns = plane.shape
-    count, spacing = across * down, np.sqrt(rows * columns / (across * down))
+    count = across * down
+    spacing = math.sqrt(rows * columns / count)
     per_level = np.float32(spacing / looseness)
-    seeds = np.empty((count, 3), np.float32)
+    seeds = empty((count, 3), np.float32)
     for seed in range(count):
-        x, y = (seed % across + 0.5) * columns / across, (seed // across + 0.5) * rows / down
-        seeds[seed, 0], seeds[seed, 1], seeds[seed, 2] = x, y, plane[int(y), int(x)] * per_level
-    xs = np.arange(columns).astype(np.float32)
-    regions = np.empty((rows, columns), np.int16)
-    chosen, near = np.empty(columns, np.float32), np.empty(count, np.int64)
-    reach = 1.5 * max(spacing, rows / down)
+        seed_x = (seed % across + 0.5) * columns / across
+        seed_y = (seed // across + 0.5) * rows / down
+        seeds[seed, X] = seed_x
+        seeds[seed, Y] = seed_y
+        seeds[seed, LEVEL] = plane[np.intp(seed_y), np.intp(seed_x)] * per_level
+    xs = empty(columns, np.float32)
+    for x in range(columns):
+        xs[x] = x
+    regions = empty((rows, columns), np.int16)
+    chosen = empty(columns, np.float32)
+    near = empty(count, np.int64)  # starts with the seeds that are within reach of the row
+    reach = 1.5 * maximum(spacing, rows / down)
     for round_ in range(rounds + 1):
         step = 1 if round_ == rounds else 2  # every second row and column is enough to move the seeds
-        totals = np.zeros((count, 4), np.float32)
+        totals = zeros((count, 4), np.float32)
         for y in range(0, rows, step):
             nearby = 0
             for seed in range(count):
                 near[nearby] = seed
-                nearby += abs(seeds[seed, 1] - y) < reach
+                if abs(seeds[seed, Y] - y) < reach:
+                    nearby += 1
             for x in range(0, columns, LANES):
-                place, level = load(xs, x), load(plane, y * columns + x) * per_level
-                best, nearest = filled(3e38), filled(0)
-                for seed in near[:nearby]:
-                    dx, dy, difference = place - seeds[seed, 0], np.float32(y) - seeds[seed, 1], level - seeds[seed, 2]
+                place = load(xs, x)
+                level = load(plane, y * columns + x) * per_level
+                best = filled(3e38)
+                nearest = filled(0)
+                for index in range(nearby):
+                    seed = near[index]
+                    dx = place - seeds[seed, X]
+                    dy = np.float32(y) - seeds[seed, Y]
+                    difference = level - seeds[seed, LEVEL]
                     distance = dx * dx + difference * difference + dy * dy
-                    nearest, best = where(best > distance, seed, nearest), minimum(best, distance)
+                    nearest = where(best > distance, seed, nearest)
+                    best = minimum(best, distance)
                 store(chosen, x, nearest)
             if round_ == rounds:
                 for x in range(columns):
                     regions[y, x] = chosen[x]
             else:
                 for x in range(0, columns, step):
-                    total = totals[np.intp(chosen[x])]
-                    total[0], total[1] = total[0] + x, total[1] + y
-                    total[2], total[3] = total[2] + plane[y, x] * per_level, total[3] + 1
+                    owner = np.uintp(np.intp(chosen[x]))
+                    totals[owner, X] += x
+                    totals[owner, Y] += y
+                    totals[owner, LEVEL] += plane[y, x] * per_level
+                    totals[owner, COUNT] += 1
         for seed in range(count):
-            if totals[seed, 3]:
+            if totals[seed, COUNT]:
                 for axis in range(3):
-                    seeds[seed, axis] = totals[seed, axis] / totals[seed, 3]
+                    seeds[seed, axis] = totals[seed, axis] / totals[seed, COUNT]
     return regions
 
 
 @kernel
 def fill_regions(regions: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Classes x rows x columns, where each pixel has its region's scores."""
-    flat = regions.reshape(-1)
-    memberships = np.empty((scores.shape[1], len(flat)), np.float32)
-    for k in range(scores.shape[1]):
-        for at in range(len(flat)):
-            memberships[k, at] = scores[np.uintp(flat[at]), k]
-    return memberships.reshape(scores.shape[1], *regions.shape)
+    """Classes x rows x columns, where each pixel has its region's scores. The width is a multiple of 16."""
+    rows, columns = regions.shape
+    classes = scores.shape[1]
+    memberships = empty((classes, rows, columns), np.float32)
+    for at in range(0, regions.size, LANES):
+        for label in range(classes):
+            plane = memberships[label].flat
+            for place in range(LANES):
+                plane[at + place] = element(scores, element(regions, at + place) * classes + label)
+    return memberships
 
 
 @kernel
 def measure_regions(regions: np.ndarray, count: int) -> np.ndarray:
     """For each region, as shares of the picture: its area, and x and y of a long run near its centre."""
     rows, columns = regions.shape
-    measures, middles, best = np.zeros((count, 3)), np.zeros(count), np.zeros(count)
-    for sweep in range(2):
+    measures = zeros((count, 3), np.float64)
+    areas = zeros(count, np.float64)
+    y_totals = zeros(count, np.float64)
+    best = zeros(count, np.float64)
+    for sweep in range(2):  # the first finds each region's centre, and the second its run
         for y in range(rows):
             start = 0
             for x in range(1, columns + 1):
                 if x < columns and regions[y, x] == regions[y, start]:
                     continue
-                region, length = regions[y, start], x - start
+                region = regions[y, start]
+                length = x - start
                 if sweep == 0:
-                    measures[region, 0] += length
-                    middles[region] += length * y
+                    areas[region] += length
+                    y_totals[region] += length * y
                 else:
-                    merit = length / (1 + 8 * abs(y - middles[region] / measures[region, 0]) / rows)
+                    merit = length / (1 + 8 * abs(y - y_totals[region] / areas[region]) / rows)
                     if merit > best[region]:
                         best[region] = merit
-                        measures[region, 1], measures[region, 2] = (start + x) / (2 * columns), (y + 0.5) / rows
+                        measures[region, 0] = areas[region] / regions.size
+                        measures[region, 1] = (start + x) / (2 * columns)
+                        measures[region, 2] = (y + 0.5) / rows
                 start = x
-    measures[:, 0] /= regions.size
     return measures

@@ -2,23 +2,27 @@
 
 import numpy as np
 
+from .arrays import element, empty
 from .jit import inlined, kernel, share
-from .lanes import LANES, aligned_floats, filled, load, store, to_byte, to_float, transpose
+from .lanes import LANES, filled, load, minimum, store, to_byte, to_float, transpose
 
 ROW_TAPS = 5
 
 
 @inlined
 def _mix_rows(frame: np.ndarray, taps: np.ndarray, weights: np.ndarray, lines: np.ndarray, start: int) -> None:
+    """Write the weighted sum of five rows of the frame into `lines`, from `start` on."""
     length = frame.shape[1]
-    a, b, c, d, e = taps[0] * length, taps[1] * length, taps[2] * length, taps[3] * length, taps[4] * length
-    share_a, share_b, share_c, share_d, share_e = weights[0], weights[1], weights[2], weights[3], weights[4]
+    # Read once, since LLVM cannot know that writing to `lines` leaves them alone.
+    starts = taps[0] * length, taps[1] * length, taps[2] * length, taps[3] * length, taps[4] * length
+    shares = weights[0], weights[1], weights[2], weights[3], weights[4]
     for block in range(0, length, LANES):
-        x = min(block, length - LANES)
-        total = to_float(load(frame, a + x)) * share_a + to_float(load(frame, b + x)) * share_b
-        if share_c > 0:
-            total = total + to_float(load(frame, c + x)) * share_c + to_float(load(frame, d + x)) * share_d
-            total = total + to_float(load(frame, e + x)) * share_e
+        x = minimum(block, length - LANES)
+        total = to_float(load(frame, starts[0] + x)) * shares[0] + to_float(load(frame, starts[1] + x)) * shares[1]
+        if shares[2] > 0:
+            total = total + to_float(load(frame, starts[2] + x)) * shares[2]
+            total = total + to_float(load(frame, starts[3] + x)) * shares[3]
+            total = total + to_float(load(frame, starts[4] + x)) * shares[4]
         store(lines, start + x, total)
 
 
@@ -40,22 +44,28 @@ def resample(
     """
     length = frame.shape[1]
     _, height, width = picture.shape
-    lines, columns, tile = aligned_floats(LANES * length), aligned_floats(length * LANES), aligned_floats(LANES * LANES)
+    tiles, taps, _ = column_taps.shape
+    lines = empty(LANES * length, np.float32)
+    columns = empty(length * LANES, np.float32)
+    tile = empty(LANES * LANES, np.float32)
     first, last = share(height // LANES, part, parts)
     for top in range(first * LANES, last * LANES, LANES):
         for line in range(LANES):
-            _mix_rows(frame, row_taps[top + line], row_weights[top + line], lines, line * length)
+            _mix_rows(
+                frame, taps=row_taps[top + line], weights=row_weights[top + line], lines=lines, start=line * length
+            )
         for block in range(0, length, LANES):
-            x = min(block, length - LANES)
-            transpose(lines, x, length, columns, x * LANES, LANES)
-        for index in range(len(column_taps)):
+            x = minimum(block, length - LANES)
+            transpose(lines, at=x, stride=length, target=columns, to=x * LANES, target_stride=LANES)
+        for index in range(tiles):
             for lane in range(LANES):
                 store(tile, lane * LANES, filled(0.5))
-            for tap in range(column_taps.shape[1]):
+            for tap in range(index * taps, (index + 1) * taps):
                 for lane in range(LANES):
-                    column = load(columns, column_taps[index, tap, lane] * LANES)
-                    store(tile, lane * LANES, load(tile, lane * LANES) + column * column_weights[index, tap, lane])
-            transpose(tile, 0, LANES, tile, 0, LANES)
+                    column = load(columns, element(column_taps, tap * LANES + lane) * LANES)
+                    weight = element(column_weights, tap * LANES + lane)
+                    store(tile, lane * LANES, load(tile, lane * LANES) + column * weight)
+            transpose(tile, at=0, stride=LANES, target=tile, to=0, target_stride=LANES)
             plane, x = divmod(index * LANES, width)
             for line in range(LANES):
                 store(picture, (plane * height + top + line) * width + x, to_byte(load(tile, line * LANES)))

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from .arrays import empty
 from .jit import inlined, kernel
-from .lanes import LANES, filled, load, maximum, store
+from .lanes import LANES, Lanes, filled, load, maximum, minimum, store
 
 
 @inlined
-def _bump(distance_squared: np.float32) -> np.float32:
-    """Close to a Gaussian, but cheap, and zero from one radius on."""
-    rest = max(np.float32(1) - distance_squared, np.float32(0))
+def _bump(distance: Lanes) -> Lanes:
+    """Close to a Gaussian, but cheap, and zero from one radius on. It takes a scalar too."""
+    rest = maximum(np.float32(1) - distance * distance, np.float32(0))
     return (rest * rest) * (rest * rest)
 
 
@@ -28,28 +29,31 @@ def spread(
     `memberships` is classes x rows x columns, and comes in holding the prior.
     """
     classes, rows, columns = memberships.shape
-    centres = ((np.arange(columns) + 0.5) * cell[0] - 0.5).astype(np.float32)
+    cell_width, cell_height = cell
+    centres = empty(columns, np.float32)
+    for column in range(columns):
+        centres[column] = (column + 0.5) * cell_width - 0.5
     for point in range(len(points)):
-        x, y = points[point, 0], points[point, 1]
+        x = points[point, 0]
+        y = points[point, 1]
         reach = radius[0] + radius[1] * points[point, 2]
-        top, bottom = max(int((y - reach) / cell[1]), 0), min(int((y + reach) / cell[1]) + 1, rows)
-        left = max(int((x - reach * stretch) / cell[0]), 0) // LANES * LANES
-        right = min(int((x + reach * stretch) / cell[0]) + 1, columns)
+        top = maximum(np.intp((y - reach) / cell_height), 0)
+        bottom = minimum(np.intp((y + reach) / cell_height) + 1, rows)
+        left = maximum(np.intp((x - reach * stretch) / cell_width), 0) // LANES * LANES
+        right = minimum(np.intp((x + reach * stretch) / cell_width) + 1, columns)
         per_reach = np.float32(1 / reach)
         for column in range(left, right, LANES):
-            offset = (load(centres, column) - x) * (per_reach / stretch)
-            rest = maximum(1 - offset * offset, 0)
-            across = (rest * rest) * (rest * rest)
-            for k in range(classes):
-                if scores[point, k] > 0:
+            across = _bump((load(centres, column) - x) * (per_reach / stretch))
+            for label in range(classes):
+                if scores[point, label] > 0:
                     for row in range(top, bottom):
-                        down = np.float32((row + 0.5) * cell[1] - 0.5 - y) * per_reach
-                        at = (k * rows + row) * columns + column
-                        store(memberships, at, load(memberships, at) + across * (_bump(down * down) * scores[point, k]))
-    plane = rows * columns
-    for at in range(0, plane, LANES):
+                        down = _bump(np.float32((row + 0.5) * cell_height - 0.5 - y) * per_reach)
+                        at = (label * rows + row) * columns + column
+                        store(memberships, at, load(memberships, at) + across * (down * scores[point, label]))
+    cells = rows * columns
+    for at in range(0, cells, LANES):
         total = filled(1e-20)
-        for k in range(classes):
-            total = total + load(memberships, k * plane + at)
-        for k in range(classes):
-            store(memberships, k * plane + at, load(memberships, k * plane + at) / total)
+        for label in range(classes):
+            total = total + load(memberships, label * cells + at)
+        for label in range(classes):
+            store(memberships, label * cells + at, load(memberships, label * cells + at) / total)

@@ -10,16 +10,18 @@ import msgspec
 import onnxruntime
 
 from underfoot.classes import MAX_CLASSES, TerrainClass
-from underfoot.errors import UnderfootError
+from underfoot.errors import ModelError, UnderfootError
 from underfoot.frames import Kind
 
-from .extract import ExtractorSettings, Surf, Textons
+from .extract import ExtractorSettings
 from .intake import Mapping, Radiometric, Stretch
-from .paint import Fill, Interpolate, PainterSettings, Spread
+from .paint import PainterSettings
 from .shipped import model_path, shipped_names
 
 FORMAT = 1
-FORMAT_KEY, SPEC_KEY, CHECKSUM_KEY = "underfoot.format", "underfoot.spec", "underfoot.sha256"
+FORMAT_KEY = "underfoot.format"
+SPEC_KEY = "underfoot.spec"
+CHECKSUM_KEY = "underfoot.sha256"
 BLANK_CHECKSUM = "checksum".ljust(64, "-")
 CPU = "CPUExecutionProvider"
 MAX_BYTES = 256 << 20
@@ -29,6 +31,8 @@ onnxruntime.disable_telemetry_events()
 
 
 class ModelSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """All that a model says of itself, beside its graph."""
+
     method: str
     classes: Annotated[tuple[TerrainClass, ...], msgspec.Meta(min_length=2, max_length=MAX_CLASSES)]
     input: Kind
@@ -39,7 +43,7 @@ class ModelSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     priors: tuple[Annotated[float, msgspec.Meta(ge=1e-9, le=1)], ...] = ()  # the classes' shares in training
 
     def __post_init__(self) -> None:
-        if not isinstance(self.painter, {Surf: Spread, Textons: Fill}.get(type(self.extractor), Interpolate)):
+        if self.painter.__struct_config__.tag != self.extractor.painter:
             raise ValueError("the painter does not suit the extractor")
         if self.priors and len(self.priors) != len(self.classes):
             raise ValueError("there must be a prior for each class")
@@ -54,6 +58,8 @@ class ModelSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Model:
+    """A model file that has been checked, and is ready to run."""
+
     name: str
     spec: ModelSpec
     session: onnxruntime.InferenceSession
@@ -65,23 +71,28 @@ class Model:
 
 
 def checksum(data: bytes, stored: str) -> str:
-    """Of the file as it was before its checksum was filled in."""
+    """The SHA-256 of the file as it was before its checksum was filled in."""
     return hashlib.sha256(data.replace(stored.encode(), BLANK_CHECKSUM.encode())).hexdigest()
 
 
 def find_provider(name: str) -> str:
-    """onnxruntime's own name for such as "cuda"."""
-    available = {full.removesuffix("ExecutionProvider").lower(): full for full in onnxruntime.get_available_providers()}
+    """onnxruntime's own name for a provider such as "cuda"."""
+    available = {_short_name(full): full for full in onnxruntime.get_available_providers()}
     available.pop("azure", None)  # calls a web service
-    if (short := name.lower().removesuffix("executionprovider")) not in available:
+    if _short_name(name) not in available:
         raise UnderfootError(
             f"expected a provider that this onnxruntime has ({', '.join(available)}), found {name}; "
             "install a build that has it, or change model.provider"
         )
-    return str(available[short])
+    return str(available[_short_name(name)])
+
+
+def _short_name(provider: str) -> str:
+    return provider.lower().removesuffix("executionprovider")
 
 
 def open_session(graph: bytes, threads: int = 1, provider: str = CPU) -> onnxruntime.InferenceSession:
+    """A session that runs the graph. `provider` is onnxruntime's own name for one."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach us as exceptions
@@ -93,58 +104,63 @@ def open_session(graph: bytes, threads: int = 1, provider: str = CPU) -> onnxrun
 
 
 def load_model(name_or_path: str | os.PathLike[str], threads: int = 1, provider: str = "cpu") -> Model:
+    """The shipped model of this name, or else the one in this file."""
     name = os.fspath(name_or_path)
     path = model_path(name)
     if not path.is_file():
-        raise UnderfootError(
-            f"{name}: no such model file; give the path of one, or one of {', '.join(shipped_names())}"
-        )
-    if path.stat().st_size > MAX_BYTES:
-        raise UnderfootError(
-            f"{name}: expected a model of at most {MAX_BYTES >> 20} MB, found {path.stat().st_size >> 20} MB"
-        )
-    return parse_model(name, path.read_bytes(), threads, provider)
+        raise ModelError(f"{name}: no such model file; give the path of one, or one of {', '.join(shipped_names())}")
+    size = path.stat().st_size
+    if size > MAX_BYTES:
+        raise ModelError(f"{name}: expected a model of at most {MAX_BYTES >> 20} MB, found {size >> 20} MB")
+    return parse_model(name, path.read_bytes(), threads=threads, provider=provider)
 
 
 def parse_model(name: str, data: bytes, threads: int = 1, provider: str = "cpu") -> Model:
-    damaged = f"{name}: the model is damaged or was edited: {{}}; copy or export it again"
+    """The model in these bytes. `name` is what messages call it."""
     provider = find_provider(provider)
     try:
         session = open_session(data, threads, provider)
         metadata = session.get_modelmeta().custom_metadata_map
     except Exception as error:  # onnxruntime's errors share no other base
         detail = " ".join(str(error).rpartition(" : ")[2].split())[:200]
-        raise UnderfootError(
+        raise ModelError(
             f"{name}: expected an ONNX model, found a file that is damaged, of another type or too new for "
             f"onnxruntime {onnxruntime.__version__} ({detail}); copy or export it again"
-        ) from None
+        ) from error
     if session.get_providers()[0] != provider:  # onnxruntime only warns if its libraries do not load
         raise UnderfootError(f"{provider} does not start; check its drivers and libraries, or change model.provider")
+    spec = _read_spec(name, metadata)
+    stored = metadata.get(CHECKSUM_KEY, BLANK_CHECKSUM)
+    if len(stored) != len(BLANK_CHECKSUM) or checksum(data, stored) != stored:
+        raise _damaged(name, "its checksum does not match")
+    wanted = spec.extractor.input_shape(spec.planes)
+    inputs = [(entry.type, _fixed_sides(entry.shape)) for entry in session.get_inputs()]
+    if inputs != [("tensor(float)", wanted)]:
+        raise _damaged(name, f"its extractor gives floats of shape {wanted}, but its graph takes {inputs}")
+    return Model(name=name, spec=spec, session=session, data=data)
+
+
+def _read_spec(name: str, metadata: dict[str, str]) -> ModelSpec:
     if FORMAT_KEY not in metadata:
-        raise UnderfootError(
+        raise ModelError(
             f"{name}: expected an underfoot model, found an ONNX graph without underfoot's metadata; "
             "make one with `underfoot train` or `underfoot export`"
         )
     if metadata[FORMAT_KEY] != str(FORMAT):
-        raise UnderfootError(
+        raise ModelError(
             f"{name}: expected model format {FORMAT}, found {metadata[FORMAT_KEY][:20]!r}, "
             "which is newer than this release; upgrade underfoot"
         )
     try:
-        spec = msgspec.json.decode(metadata.get(SPEC_KEY, ""), type=ModelSpec)
+        return msgspec.json.decode(metadata.get(SPEC_KEY, ""), type=ModelSpec)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise UnderfootError(damaged.format(error)) from None
-    stored = metadata.get(CHECKSUM_KEY, BLANK_CHECKSUM)
-    if len(stored) != len(BLANK_CHECKSUM) or checksum(data, stored) != stored:
-        raise UnderfootError(damaged.format("its checksum does not match"))
-    wanted = spec.extractor.input_shape(spec.planes)
-    inputs = [(entry.type, _fixed(entry.shape)) for entry in session.get_inputs()]
-    if inputs != [("tensor(float)", wanted)]:
-        raise UnderfootError(
-            damaged.format(f"its extractor gives floats of shape {wanted}, but its graph takes {inputs}")
-        )
-    return Model(name, spec, session, data)
+        raise _damaged(name, str(error)) from error
 
 
-def _fixed(shape: list[Any]) -> tuple[int | None, ...]:
+def _damaged(name: str, fault: str) -> ModelError:
+    return ModelError(f"{name}: the model is damaged or was edited: {fault}; copy or export it again")
+
+
+def _fixed_sides(shape: list[Any]) -> tuple[int | None, ...]:
+    """A graph's declared shape, with None for each side that may vary."""
     return tuple(side if isinstance(side, int) else None for side in shape)

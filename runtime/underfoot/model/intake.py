@@ -15,6 +15,7 @@ from .shipped import DEFAULT_MODELS
 
 SAMPLES_ACROSS = 80
 ZERO_CELSIUS = 273.15
+PLAUSIBLE_KELVIN = 60  # how far a scene may lie outside a fixed range of temperatures
 
 
 class Stretch(Settings, frozen=True, tag="stretch"):
@@ -51,15 +52,17 @@ class Radiometric(Settings, frozen=True, tag="radiometric"):
 
     @property
     def counts(self) -> Span:
-        return (self.low_celsius + ZERO_CELSIUS) / self.kelvin_per_count, (
-            self.high_celsius + ZERO_CELSIUS
-        ) / self.kelvin_per_count
+        """The range as the camera gives it."""
+        low = (self.low_celsius + ZERO_CELSIUS) / self.kelvin_per_count
+        high = (self.high_celsius + ZERO_CELSIUS) / self.kelvin_per_count
+        return low, high
 
     def span(self, pixels: np.ndarray) -> Span:
         low, high = self.counts
         # Plain counts lie far from any such range, and would come out as a flat picture.
         middle = sum(Stretch(tail_percent=25).span(pixels)) / 2
-        if not low - 60 / self.kelvin_per_count < middle < high + 60 / self.kelvin_per_count:
+        margin = PLAUSIBLE_KELVIN / self.kelvin_per_count
+        if not low - margin < middle < high + margin:
             raise SetupError(
                 f"expected temperatures near {self.low_celsius:g} to {self.high_celsius:g} C at "
                 f"{self.kelvin_per_count:g} K a count, "
@@ -75,17 +78,18 @@ Mapping = Stretch | Radiometric
 
 @dataclass(frozen=True)
 class Intake:
-    """The one rule for training and driving."""
+    """The check and conversion that each frame goes through, in training and in driving alike."""
 
     kind: Kind  # that the model is for
     mapping: Mapping = Stretch()  # noqa: RUF009  # frozen
     declared: Kind | None = None  # what the user says the frames are
-    owner: str = "the model"
+    owner: str = "the model"  # whom messages name
 
     def __post_init__(self) -> None:
         if self.declared is not None and self.declared not in KINDS:
             raise UnderfootError(f"expected the input to be {', '.join(KINDS)}, found {self.declared!r}")
-        if self.declared and self.declared != self.kind and (self.declared, self.kind) != ("colour", "grey"):
+        turns_grey = self.declared == "colour" and self.kind == "grey"
+        if self.declared and self.declared != self.kind and not turns_grey:
             raise self._refusal(self.declared)
 
     @property
@@ -93,21 +97,21 @@ class Intake:
         return 3 if self.kind == "colour" else 1
 
     def __call__(self, frame: np.ndarray, span: Span | None = None) -> np.ndarray:
-        """uint8 rows x columns x channels. `span` replaces the frame's own."""
+        """The frame as uint8 rows x columns x channels. `span` replaces the frame's own."""
         pixels = checked(frame)
-        if not (span := span or self.span(pixels)):
-            return pixels
-        return stretched(pixels, span)
+        span = span or self.span(pixels)
+        return stretched(pixels, span) if span else pixels
 
     def span(self, pixels: np.ndarray) -> Span | None:
-        """None if the pixels are used as they are. Refuses a frame of the wrong kind."""
+        """The counts that become 0 and 255, or None to use the pixels as they are. Refuses the wrong kind of frame."""
         found = kind_of(pixels)
         if found == "colour" and self.kind in ("colour", "grey"):
             return None
         if found == "colour" and apparent_kind(pixels) == "colour":
             raise self._refusal(found)
         # One channel of 8 bits may be grey, near infrared or thermal; one of 16 is thermal unless declared otherwise.
-        if self.kind == "colour" or (found == "thermal" != self.kind and self.declared != self.kind):
+        unexpected_counts = found == "thermal" and self.kind not in ("thermal", self.declared)
+        if self.kind == "colour" or unexpected_counts:
             raise self._refusal(found)
         if isinstance(self.mapping, Radiometric) and found != "thermal":
             raise SetupError(
@@ -115,16 +119,17 @@ class Intake:
             )
         if self.kind == "thermal":
             return self.mapping.span(pixels)
-        return (0.0, self.mapping.span(pixels)[1]) if found == "thermal" else None  # reflected light starts at black
+        if found == "thermal":  # 16 bits of reflected light, which starts at black
+            _, brightest = self.mapping.span(pixels)
+            return 0.0, brightest
+        return None
 
     def _refusal(self, found: Kind) -> SetupError:
-        remedy = (
-            f"use the model {DEFAULT_MODELS[found]}"
-            if found in DEFAULT_MODELS
-            else (
-                f"no shipped model is for {found} frames, so train one on yours with `underfoot train --input {found}`"
-            )
-        )
+        if found in DEFAULT_MODELS:
+            remedy = f"use the model {DEFAULT_MODELS[found]}"
+        else:
+            remedy = f"no shipped model is for {found} frames, "
+            remedy += f"so train one on yours with `underfoot train --input {found}`"
         if found == "thermal" and self.kind != "colour" and not self.declared:
             remedy += f", or pass --input {self.kind} if that is what these 16-bit frames are"
         if found == "colour":
@@ -133,6 +138,7 @@ class Intake:
 
 
 def stretched(pixels: np.ndarray, span: Span) -> np.ndarray:
+    """The first channel as 8-bit levels, which cover the span."""
     counts = np.ascontiguousarray(pixels[..., :1])
     counts.flags.writeable = False  # or Numba would compile once for each kind of array
     return stretch(counts, *span)

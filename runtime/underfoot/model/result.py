@@ -7,6 +7,8 @@ import numpy as np
 
 @dataclass(frozen=True, slots=True)
 class Region:
+    """A part of the frame that was classified as one."""
+
     area: int  # in pixels of the frame
     x: int  # a point well inside it
     y: int
@@ -15,6 +17,8 @@ class Region:
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """A frame's labels, and how sure they are."""
+
     labels: np.ndarray  # HxW uint8: an index into the classes, or 255 for unknown
     confidence: np.ndarray  # HxW uint8, where 255 is certain
     memberships: np.ndarray  # rows x columns x classes float32, on a coarse grid over the whole frame

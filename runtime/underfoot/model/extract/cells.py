@@ -1,6 +1,6 @@
 """Dense cells: as a grid for a convolutional net, or as rows for any classifier."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 import numpy as np
@@ -15,17 +15,24 @@ from .resize import resized
 
 
 class _Cells(Settings, frozen=True):
+    """What both forms share: the working size, and the statistics of each cell."""
+
+    painter: ClassVar[str] = "interpolate"
+
     width: Annotated[int, msgspec.Meta(ge=128, le=2048, multiple_of=128)] = 256
     height: Annotated[int, msgspec.Meta(ge=64, le=2048, multiple_of=32)] = 128
     upright: bool = True  # the sky is up, so a cell's height in the frame is a feature; otherwise its plain level is
 
     def _statistics(self, pixels: np.ndarray, planes: int, team: Team) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        picture = resized(pixels, planes, self.width, self.height, team)
+        """The cells' statistics, the working picture, and that at half size."""
+        picture = resized(pixels, planes=planes, width=self.width, height=self.height, team=team)
         guide = halved(picture)
         return cell_statistics(picture, guide, self.upright), picture, guide
 
 
 class CellGrid(_Cells, frozen=True, tag="cell-grid"):
+    """The statistics as planes, for a net that looks at a cell's surroundings itself."""
+
     def features(self, planes: int) -> int:
         return COLOUR_FEATURES if planes == 3 else GREY_FEATURES
 
@@ -48,6 +55,8 @@ def _averages(count: int, bells: list[tuple[float, float]]) -> np.ndarray:
 
 
 class CellRows(_Cells, frozen=True, tag="cells"):
+    """A row for each cell of twice the size, with averages of its surroundings."""
+
     @property
     def columns(self) -> int:
         return ROW_VALUES
@@ -56,16 +65,19 @@ class CellRows(_Cells, frozen=True, tag="cells"):
         return None, ROW_VALUES
 
     def build(self, planes: int, team: Team = ALONE) -> Extractor:
-        rows, columns = self.height // (2 * CELL), self.width // (2 * CELL)
+        side = 2 * CELL
+        rows = self.height // side
+        columns = self.width // side
         # Near, wide, above, below and the whole frame.
         down = _averages(rows, [(0, 1), (0, 2.5), (-3, 1.5), (3, 1.5), (0, 1e3)])
         across = _averages(columns, [(0, 1.5), (0, 5), (0, 2), (0, 2), (0, 1e3)]).transpose(0, 2, 1).copy()
         context = COLOUR_CONTEXT if planes == 3 else GREY_CONTEXT
-        centres = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T.astype(np.float32) + 0.5) * 2 * CELL - 0.5
+        y, x = np.indices((rows, columns), np.float32)
+        centres = (np.column_stack([x.ravel(), y.ravel()]) + 0.5) * side - 0.5
 
         def extract(pixels: np.ndarray, quality: int) -> Features:
             statistics, picture, guide = self._statistics(pixels, planes, team)
-            values = context_rows(halved(statistics), context, down, across)
+            values = context_rows(halved(statistics), context=context, down=down, across=across)
             return Features(values, picture, points=centres, grid=(rows, columns), guide=guide)
 
         return extract

@@ -13,6 +13,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_fiel
 
 @dataclass(frozen=True, slots=True)
 class Features:
+    """What an extractor found in one frame, and where."""
+
     values: np.ndarray  # what the graph takes: a row for each point, cell or region, or 1 x features x rows x columns
     picture: np.ndarray  # the frame at the working size: planes x rows x columns, uint8
     points: np.ndarray | None = None  # x and y in the picture for each row, then the extractor's own columns

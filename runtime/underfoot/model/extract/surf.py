@@ -1,6 +1,6 @@
 """The strongest SURF point of each box, with its descriptor."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 import numpy as np
@@ -18,6 +18,10 @@ _Side = Annotated[int, msgspec.Meta(ge=160, le=2048, multiple_of=16)]  # the wid
 
 
 class Surf(Settings, frozen=True, tag="surf"):
+    """The ground-vehicle paper's features: a row for each interest point."""
+
+    painter: ClassVar[str] = "spread"
+
     width: _Side = 640
     height: _Side = 480
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 4.0  # on OpenCV's scale
@@ -31,7 +35,8 @@ class Surf(Settings, frozen=True, tag="surf"):
 
     @property
     def columns(self) -> int:
-        return len(range(*_SUMS[self.sums])) * self.subregions**2
+        first, end = _SUMS[self.sums]
+        return (end - first) * self.subregions**2
 
     def input_shape(self, planes: int) -> tuple[int | None, ...]:
         return None, self.columns
@@ -41,15 +46,24 @@ class Surf(Settings, frozen=True, tag="surf"):
         layers = np.zeros((len(FILTER_SIZES), self.height // 2, self.width // 2), np.float32)
 
         def extract(pixels: np.ndarray, quality: int) -> Features:
-            picture = resized(pixels, 1, self.width, self.height, team)
+            picture = resized(pixels, planes=1, width=self.width, height=self.height, team=team)
             integrate(picture[0], integral)
-            team.run(hessian_layers, 4 * picture.size, integral, layers)
+            team.run(hessian_layers, 4 * picture.size, integral=integral, layers=layers)
             points = strongest_points(layers, self.threshold, self.box)
             points = np.ascontiguousarray(points[:: 1 + 2 * quality])
             descriptors = np.empty((len(points), self.columns), np.float32)
-            angles = orientations(integral, points) if self.oriented else None
-            shape = self.subregions, _SUMS[self.sums], self.window, self.sigma
-            team.run(describe, 1500 * len(points), integral, points, angles, *shape, descriptors)
+            team.run(
+                describe,
+                1500 * len(points),
+                integral=integral,
+                points=points,
+                angles=orientations(integral, points) if self.oriented else None,
+                subregions=self.subregions,
+                sums_kept=_SUMS[self.sums],
+                window=self.window,
+                sigma=self.sigma,
+                descriptors=descriptors,
+            )
             return Features(descriptors, picture, points=points)
 
         return extract

@@ -17,20 +17,30 @@ def _between_cells(pixels: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @lru_cache(maxsize=16)
-def _tables(rows: int, columns: int, height: int, width: int) -> tuple[np.ndarray, ...]:
+def _tables(grid: tuple[int, int], size: tuple[int, int]) -> dict[str, np.ndarray]:
+    """The tables that `upsample` takes, by name, from a grid's rows and columns to a map's."""
+    rows, columns = grid
+    height, width = size
     above, fractions = _between_cells(height, rows)
-    bands = np.searchsorted(above, np.arange(rows))
     before, towards = _between_cells(width, columns)
     starts = np.minimum(np.arange(0, width, LANES), width - LANES)
-    pixels = starts[:, None] + np.arange(LANES)
-    pieces = np.stack([starts, before[starts], before[starts + LANES - 1] + 1], axis=1)
-    cells = pieces[:, 1, None] + np.arange((pieces[:, 2] - pieces[:, 1]).max() + 1)
-    hats = np.maximum(0, 1 - np.abs((before + towards)[pixels][:, None, :] - cells[:, :, None]))
-    return bands, fractions, pieces, hats.astype(np.float32)
+    lefts = before[starts]
+    rights = before[starts + LANES - 1] + 1
+    # For each piece: where its pixels lie on the grid, and the columns that they may mix.
+    positions = (before + towards)[starts[:, None] + np.arange(LANES)]
+    mixed = lefts[:, None] + np.arange((rights - lefts).max() + 1)
+    hats = np.maximum(0, 1 - np.abs(positions[:, None, :] - mixed[:, :, None]))
+    return {
+        "bands": np.searchsorted(above, np.arange(rows)),
+        "fractions": fractions,
+        "pieces": np.stack([starts, lefts, rights], axis=1),
+        "hats": hats.astype(np.float32),
+    }
 
 
 def full_size(memberships: np.ndarray, height: int, width: int, team: Team) -> np.ndarray:
     """Labels and confidence, stacked. Where no class has any membership, the label is unknown."""
     maps = np.empty((2, height, width), np.uint8)
-    team.run(upsample, height * width, memberships, *_tables(*memberships.shape[1:], height, width), maps)
+    tables = _tables(memberships.shape[1:], (height, width))
+    team.run(upsample, height * width, memberships=memberships, maps=maps, **tables)
     return maps

@@ -20,7 +20,7 @@ class Interpolate(Settings, frozen=True, tag="interpolate"):
 
     def memberships(self, features: Features, scores: np.ndarray) -> np.ndarray:
         assert features.grid is not None
-        if scores.ndim == 4:
+        if scores.ndim == 4:  # already a grid
             return scores[0]
         return np.ascontiguousarray(scores.T).reshape(-1, *features.grid)
 

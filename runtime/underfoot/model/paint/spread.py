@@ -8,7 +8,8 @@ import numpy as np
 from underfoot.kernels.spread import spread
 from underfoot.model.extract.features import Features, Settings
 
-ROWS, COLUMNS = 24, 32
+ROWS = 24
+COLUMNS = 32
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1000)]
 
 
@@ -28,12 +29,19 @@ class Spread(Settings, frozen=True, tag="spread"):
     def memberships(self, features: Features, scores: np.ndarray) -> np.ndarray:
         assert features.points is not None
         grid = np.zeros((scores.shape[1], ROWS, COLUMNS), np.float32)
-        if len(scores):  # with no point at all, the prior alone would be a guess
-            if self.prior:
-                grid[:] = np.array(self.prior, np.float32).T[..., None]
-            _, height, width = features.picture.shape
-            reach = (float(self.radius), float(self.radius_per_scale))
-            spread(features.points, scores, (width / COLUMNS, height / ROWS), reach, float(self.stretch), grid)
+        if not len(scores):  # with no point at all, the prior alone would be a guess
+            return grid
+        if self.prior:
+            grid[:] = np.array(self.prior, np.float32).T[..., None]
+        _, height, width = features.picture.shape
+        spread(
+            points=features.points,
+            scores=scores,
+            cell=(width / COLUMNS, height / ROWS),
+            radius=(float(self.radius), float(self.radius_per_scale)),
+            stretch=float(self.stretch),
+            memberships=grid,
+        )
         return grid
 
     def sharpened(self, memberships: np.ndarray, features: Features) -> np.ndarray:
