@@ -18,7 +18,8 @@ def hessian(grey, size):
     band = slice(size // 2 - lobe + 1, size // 2 + lobe)
     straight[band] = np.repeat([1, -2, 1], lobe) / (lobe * (2 * lobe - 1))
     signs = np.zeros(size)
-    signs[size // 2 - lobe : size // 2], signs[size // 2 + 1 : size // 2 + 1 + lobe] = -1, 1
+    signs[size // 2 - lobe : size // 2] = -1
+    signs[size // 2 + 1 : size // 2 + 1 + lobe] = 1
     diagonal = np.outer(signs, signs) / lobe**2
     dxx, dyy, dxy = (correlate(grey.astype(float), kernel, "same") for kernel in (straight, straight.T, diagonal))
     return dxx * dyy - 0.81 * dxy**2
@@ -34,9 +35,12 @@ def strongest_points(grey, threshold, box):
         stack = np.array([responses[size][::step, ::step] for size in sizes])
         peaks = (stack > ndimage.maximum_filter(stack, footprint=around)) & (stack > threshold)
         for layer, row, column in zip(*np.nonzero(peaks[1:3]), strict=True):
-            x, y, margin = column * step, row * step, (sizes[layer + 2] // (2 * step) + 2) * step
+            x = column * step
+            y = row * step
+            margin = (sizes[layer + 2] // (2 * step) + 2) * step
             if margin <= x < grey.shape[1] - margin and margin <= y < grey.shape[0] - margin:
-                key, found = (y // box, x // box), (stack[layer + 1, row, column], x, y, sizes[layer + 1])
+                key = y // box, x // box
+                found = stack[layer + 1, row, column], x, y, sizes[layer + 1]
                 best[key] = max(best.get(key, found), found)
     return [best[key] for key in sorted(best)]
 
@@ -50,7 +54,8 @@ def descriptor(grey, x, y, scale, subregions, window, sigma):
     )
     means = np.full((n + 1, n + 1), np.nan)
     for i, j in np.ndindex(means.shape):
-        if (patch := grey[ys[i] : ys[i + 1], xs[j] : xs[j + 1]]).size:
+        patch = grey[ys[i] : ys[i + 1], xs[j] : xs[j + 1]]
+        if patch.size:
             means[i, j] = patch.mean()
     bell = np.exp(-0.5 * ((np.arange(n) - (n - 1) / 2) * window / n / sigma) ** 2)
     dx = np.nan_to_num(np.diff(means[1:] + means[:-1], axis=1)) * np.outer(bell, bell)
@@ -93,7 +98,8 @@ def blocks(planes, side):
 def cells(picture):
     planes = picture.astype(float)
     grey = planes[0] if len(planes) == 1 else np.tensordot([0.25, 0.5, 0.25], planes, 1)
-    half, mean = blocks(grey, 2).mean(-1), blocks(grey, 4).mean(-1)
+    half = blocks(grey, 2).mean(-1)
+    mean = blocks(grey, 4).mean(-1)
     knee = 0.12 * (mean + 0.1 * grey.mean() + 0.25)
     means = blocks(planes, 4).mean(-1)
 
@@ -126,7 +132,8 @@ def refine(memberships, guide, edge_contrast):
         total = 0
         for down, a in zip((-1, 0, 1), (0.1, 0.5, 0.4) if y % 2 else (0.4, 0.5, 0.1), strict=True):
             for across, b in zip((-1, 0, 1), (0.1, 0.5, 0.4) if x % 2 else (0.4, 0.5, 0.1), strict=True):
-                row, column = min(max(y // 2 + down, 0), rows - 1), min(max(x // 2 + across, 0), columns - 1)
+                row = min(max(y // 2 + down, 0), rows - 1)
+                column = min(max(x // 2 + across, 0), columns - 1)
                 difference = abs(colours[:, row, column] - guide[:, y, x]).sum() / (guide[:, y, x].sum() + 3)
                 weight = a * b / (1 + (difference / edge_contrast) ** 2)
                 refined[:, y, x] += weight * memberships[:, row, column]

@@ -131,14 +131,16 @@ def _window(plane: np.ndarray, cell: tuple[int, int], reach: tuple[int, int]) ->
     rows, columns = plane.shape
     row, column = cell
     down, across = reach
+    top = maximum(row - down, 0)
+    bottom = minimum(row + down + 1, rows)
+    left = maximum(column - across, 0)
+    right = minimum(column + across + 1, columns)
     total = greatest = np.float32(0)
-    count = 0
-    for y in range(maximum(row - down, 0), minimum(row + down + 1, rows)):
-        for x in range(maximum(column - across, 0), minimum(column + across + 1, columns)):
-            value = element(plane, y * columns + x)
-            total += value
-            greatest = maximum(greatest, value)
-            count += 1
+    for y in range(top, bottom):
+        for at in range(y * columns + left, y * columns + right):
+            total += element(plane, at)
+            greatest = maximum(greatest, element(plane, at))
+    count = (bottom - top) * (right - left)
     return total, greatest, count  # type: ignore[return-value]
 
 
@@ -163,12 +165,11 @@ def mark_featureless(looks: np.ndarray, specks: np.ndarray, hidden: np.ndarray) 
     details = looks[DETAIL]
     rows, columns = hidden.shape
     for row in range(rows):
-        middle = row, columns // 2
-        total, _, count = _window(details, middle, BAND)
+        total, _, count = _window(details, (row, 0), BAND)
         band_detail = total / count
-        total, _, count = _window(levels, middle, ROW)
-        band_level = total / columns
-        _, speck, _ = _window(specks, middle, BAND)
+        total, _, count = _window(levels, (row, 0), ROW)
+        band_level = total / count
+        _, speck, _ = _window(specks, (row, 0), BAND)
         for column in range(columns):
             level = minimum(levels[row, column], PALEST)
             total, _, count = _window(details, (row, column), PATCH)

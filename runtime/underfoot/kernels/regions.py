@@ -120,11 +120,11 @@ def fill_regions(regions: np.ndarray, scores: np.ndarray) -> np.ndarray:
     rows, columns = regions.shape
     classes = scores.shape[1]
     memberships = empty((classes, rows, columns), np.float32)
-    for at in range(0, regions.size, LANES):
-        for label in range(classes):
-            plane = memberships[label].flat
-            for place in range(LANES):
-                plane[at + place] = element(scores, element(regions, at + place) * classes + label)
+    for label in range(classes):
+        plane = memberships[label].flat
+        for block in range(0, regions.size, LANES):
+            for lane in range(LANES):  # a fixed length, which LLVM unrolls
+                plane[block + lane] = element(scores, element(regions, block + lane) * classes + label)
     return memberships
 
 

@@ -37,11 +37,10 @@ def integrate(grey: np.ndarray, integral: np.ndarray) -> None:
 
 
 @inlined
-def _box(integral: np.ndarray, at: int, rows: tuple[int, int], columns: tuple[int, int]) -> Lanes:
-    """The sums over these ranges of rows and columns, which are counted from each of 16 places."""
+def _box(integral: np.ndarray, at: int, ranges: tuple[tuple[int, int], tuple[int, int]]) -> Lanes:
+    """The sums over a range of rows and one of columns, which are counted from each of 16 places."""
     half = integral.shape[2]
-    top, bottom = rows
-    left, right = columns
+    (top, bottom), (left, right) = ranges
     above = at + top * 2 * half
     below = at + bottom * 2 * half
     start = (left & 1) * half + (left >> 1)
@@ -77,10 +76,10 @@ def hessian_layers(integral: np.ndarray, layers: np.ndarray, part: int, parts: i
             for block in range(margin, columns - margin, LANES):
                 x = minimum(block, columns - margin - LANES)
                 at = 4 * y * integral.shape[2] + x
-                dxx = _box(integral, at, breadth, length) - 3 * _box(integral, at, breadth, middle)
-                dyy = _box(integral, at, length, breadth) - 3 * _box(integral, at, middle, breadth)
-                falling = _box(integral, at, before, before) + _box(integral, at, after, after)
-                rising = _box(integral, at, before, after) + _box(integral, at, after, before)
+                dxx = _box(integral, at, (breadth, length)) - 3 * _box(integral, at, (breadth, middle))
+                dyy = _box(integral, at, (length, breadth)) - 3 * _box(integral, at, (middle, breadth))
+                falling = _box(integral, at, (before, before)) + _box(integral, at, (after, after))
+                rising = _box(integral, at, (before, after)) + _box(integral, at, (after, before))
                 dxy = to_float(falling - rising)
                 determinant = to_float(dxx) * to_float(dyy) * straight - dxy * dxy * diagonal
                 store(layers, (layer * rows + y) * columns + x, determinant)

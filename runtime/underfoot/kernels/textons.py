@@ -128,6 +128,7 @@ def nearest_textons(
     """
     pixels = words.size
     blocks = lists.shape[1]
+    found = words.flat
     chosen = empty(LANES, np.float32)
     winners = empty(LANES, np.float32)
     first, last = share(pixels // LANES, part, parts)
@@ -156,7 +157,7 @@ def nearest_textons(
             store(winners, 0, nearest)
             # The last lane stands in if no distance is a number.
             best_lane = trailing_zeros(bits(least(best) >= best) | 1 << (LANES - 1))
-            words.flat[at + lane] = names[own_centre, np.intp(winners[best_lane])]
+            found[at + lane] = names[own_centre, np.intp(winners[best_lane])]
 
 
 @kernel
