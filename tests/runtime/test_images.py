@@ -2,7 +2,6 @@ import io
 import struct
 import subprocess
 import sys
-import zlib
 
 import cv2
 import numpy as np
