@@ -18,7 +18,10 @@ CONNECTING_S = 15
 
 
 def each(work: Callable[[Task], Done], tasks: Sequence[Task], activity: str, processes: bool = False) -> Iterator[Done]:
-    """In order. Threads suit most of it, since kernels, OpenCV and libsvm all let go of the interpreter."""
+    """What `work` makes of each task, in order, behind a progress bar.
+
+    Threads suit most work, since kernels, OpenCV and libsvm all let go of the interpreter.
+    """
     # Dask would scatter a large argument to one worker, and lose it with that worker; a function it sends again.
     calls = (delayed(partial(work, task))() for task in tasks)
     pool = Parallel(-1, prefer="processes" if processes else "threads", return_as="generator", batch_size=1)
@@ -27,7 +30,7 @@ def each(work: Callable[[Task], Done], tasks: Sequence[Task], activity: str, pro
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Sends `each` to that scheduler's workers, which must have underfoot and see the data at the same path."""
+    """A block in which `each` uses that scheduler's workers. They need underfoot, and the data at the same path."""
     if not address:
         yield
         return

@@ -1,6 +1,5 @@
 import json
 import shutil
-from functools import partial
 
 import cv2
 import numpy as np
@@ -8,55 +7,33 @@ import onnx
 import pytest
 import torch
 
+from places import STORED
 from underfoot import Labeler
 from underfoot.model.shipped import model_path
-from underfoot_export.context.net import Net
-from underfoot_export.context.tuning import TunableNet
-from underfoot_export.context.wiring import NOVELTY_WEIGHT, weights_of
 from underfoot_export.training import choice
-from underfoot_export.training.rehearsal import OPINION_WEIGHT, Rehearsal
+from underfoot_export.training.network.architectures import unet_1
+from underfoot_export.training.network.numpy_net import NumpyNet
+from underfoot_export.training.network.onnx_net import weights_of
+from underfoot_export.training.network.rehearsal import OPINION_WEIGHT, Rehearsal
 
 
-def test_the_numpy_net_has_torchs_outputs_and_gradients(rng):
-    torch.manual_seed(0)
-    net, cells = Net(20, 3).eval(), torch.randn(2, 20, 16, 32)
-    labels, weights, strange = (
-        rng.choice(np.uint8([0, 1, 2, 255]), (2, 16, 32)),
-        np.float32([1, 2, 3]),
-        np.array([True, False]),
-    )
-    outputs, ours = net(cells), TunableNet(net.weights())
-    functional = torch.nn.functional
-    loss = functional.cross_entropy(
-        outputs["logits"], torch.tensor(labels).long(), torch.tensor(weights), ignore_index=255, reduction="sum"
-    )
-    novelty = functional.binary_cross_entropy_with_logits(
-        outputs["novelty"].flatten(), torch.tensor(strange).float(), reduction="sum"
-    )
-    (loss + NOVELTY_WEIGHT * 16 * 32 * novelty).backward()
-    np.testing.assert_allclose(ours.raw(cells.numpy())[0], outputs["logits"].detach(), atol=1e-4)
-    by_label = np.pad(weights, (0, 253))
-    rehearsal = Rehearsal(labels, by_label, np.zeros((2, 3, 16, 32), np.uint8), np.eye(3, dtype=np.float32))
-    for name, slope in ours.slopes(cells.numpy(), partial(rehearsal.slope, np.arange(2)), strange).items():
-        conv = net.convs[name]
-        gain = (conv.norm.weight / (conv.norm.running_var + conv.norm.eps).sqrt()).detach().numpy() if conv.norm else 1
-        wanted = conv.weight.grad.numpy().T
-        np.testing.assert_allclose(slope[:-1] * gain, wanted, atol=1e-3 * np.abs(wanted).max(), err_msg=name)
-
-
-def test_the_slope_of_an_opinion_is_torchs(rng):
+def test_the_gradient_of_an_opinion_is_torchs(rng):
     opinions = rng.integers(0, 100, (2, 4, 3, 5), np.uint8)
     meanings = rng.random((4, 6), np.float32)
     logits = torch.randn(2, 3, 5, 6, requires_grad=True)
     agreement = logits.softmax(3) @ torch.tensor(meanings).T
     (-OPINION_WEIGHT * torch.tensor(opinions / 255).permute(0, 2, 3, 1) * agreement.log()).sum().backward()
-    rehearsal = Rehearsal(np.full((2, 3, 5), 255, np.uint8), np.zeros(256, np.float32), opinions, meanings)
-    np.testing.assert_allclose(rehearsal.slope(np.arange(2), logits.detach().numpy()), logits.grad, atol=1e-5)
+    unlabelled = np.full((2, 3, 5), 255, np.uint8)
+    rehearsal = Rehearsal(
+        labels=unlabelled, label_weights=np.zeros(256, np.float32), opinions=opinions, meanings=meanings
+    )
+    np.testing.assert_allclose(rehearsal.gradient(np.arange(2), logits.detach().numpy()), logits.grad, atol=1e-5)
 
 
-def test_a_shipped_models_weights_come_back_out_of_its_graph(scene):
-    labeler = Labeler("offroad")
-    net, features = TunableNet(weights_of(onnx.load(model_path("offroad")), 8)), labeler.extract(scene[0])
+def test_a_stored_models_weights_come_back_out_of_its_graph(scene):
+    labeler = Labeler(STORED / "3/offroad.onnx")
+    net = NumpyNet("unet-1", weights_of(onnx.load(STORED / "3/offroad.onnx"), unet_1, 8))
+    features = labeler.extract(scene[0])
     assert (net.raw(features.values)[0].argmax(1) == labeler.scores(features.values)[0].argmax(1)).mean() > 0.99
 
 
@@ -94,7 +71,7 @@ def test_a_score_on_frames_that_were_learned_says_so(underfoot, vineyard, tmp_pa
 
 def test_the_method_follows_the_data_and_what_is_installed(underfoot, flight, dataset, tmp_path, monkeypatch):
     assert "Picked --method cells-mlp" in underfoot("train", flight, "--views", 8, "-o", tmp_path / "a")
-    monkeypatch.setitem(choice.ENOUGH_TO_START_AFRESH, True, 8)
+    monkeypatch.setattr(choice, "ENOUGH_BESIDE_A_BASE", 8)
     (tmp_path / "c.csv").write_text("id,name,role\n1,trail,drivable\n2,water\n7,obstacle\n8,sky,sky\n")
     with_hazards = "train", dataset, "--classes", tmp_path / "c.csv", "--views", 8, "--steps", 2
     assert "Picked --method cells-context" in underfoot(*with_hazards, "-o", tmp_path / "b")

@@ -124,7 +124,7 @@ def test_a_role_may_name_a_class_that_only_the_base_has(underfoot, tmp_path, bas
 
 
 def test_many_frames_of_an_empty_trail_still_give_a_model_that_knows_hazards(underfoot, picked, tmp_path, monkeypatch):
-    monkeypatch.setitem(choice.ENOUGH_TO_START_AFRESH, True, 8)
+    monkeypatch.setattr(choice, "ENOUGH_BESIDE_A_BASE", 8)
     underfoot("train", picked, *QUICK, "-o", tmp_path / "m")
     assert {"obstacle", "puddle"} < set(roles(tmp_path / "m"))
 

@@ -9,8 +9,8 @@ from sklearn import metrics
 
 from underfoot import Labeler, UnderfootError
 from underfoot.classes import TerrainClass
-from underfoot_export.data.class_table import read_class_table
-from underfoot_export.data.dataset import open_dataset
+from underfoot_export.data.class_file import read_class_table
+from underfoot_export.data.opening import open_dataset
 from underfoot_export.scoring.tally import Tally
 
 CLEAN = "id,name,colour,role\n0,ignore,,\n1,trail,#b2b099,drivable\n2,sky,#0158ff,sky\n3,trail,#9c4c1e,drivable\n"
@@ -82,7 +82,7 @@ def test_a_bad_dataset_gets_one_message(underfoot, dataset, tmp_path, damage, me
 
 def test_a_cut_keeps_neighbours_together(dataset):
     data = open_dataset(dataset, ["train"])
-    rest, held = type(data)(data.split, data.table, range(400)).cut(0.2)
+    rest, held = type(data)(split=data.split, table=data.table, samples=range(400)).cut(0.2)
     assert len(held.samples) == 80 and sorted(rest.samples + held.samples) == list(range(400))
     assert (np.diff(held.samples) > 1).sum() == 7
 

@@ -18,9 +18,9 @@ from pycocotools import mask as coco
 from underfoot import UnderfootError
 from underfoot.classes import TerrainClass
 from underfoot_export.data.checks import checked_dataset
-from underfoot_export.data.class_table import read_class_table, write_class_table
-from underfoot_export.data.dataset import open_dataset
+from underfoot_export.data.class_file import read_class_table, write_class_table
 from underfoot_export.data.formats.coco import _unpacked
+from underfoot_export.data.opening import open_dataset
 
 NAMES = ["grass", "obstacle", "sky"]
 COLOURS = [(0x80, 0xFF, 0), (0xFF, 0, 0), (1, 0x58, 0xFF)]

@@ -16,11 +16,11 @@ from underfoot.model.extract.patches import describe_patches, patch_grid
 from underfoot.model.file import load_model, open_session
 from underfoot_export.graphs.knn import Parzen
 from underfoot_export.graphs.mlp import Mlp
-from underfoot_export.training.fit_paper_mlp import rprop
-from underfoot_export.training.levenberg import jacobian_factors, levenberg_marquardt, normal_equations
-from underfoot_export.training.outliers import is_dense
-from underfoot_export.training.rows import Rows
-from underfoot_export.training.svm_search import search_svm
+from underfoot_export.training.shared.rows import Rows
+from underfoot_export.training.shared.svm_search import search_svm
+from underfoot_export.training.surf.fit_paper_mlp import rprop
+from underfoot_export.training.surf.levenberg import jacobian_factors, levenberg_marquardt, normal_equations
+from underfoot_export.training.surf.outliers import is_dense
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from PIL import Image
 from underfoot import Labeler
 from underfoot.images.reading import read_frame
 from underfoot.sim import Drive, Flight
-from underfoot_export.data.dataset import open_dataset
+from underfoot_export.data.opening import open_dataset
 
 
 def test_it_picks_sharp_frames_of_each_scene_with_guesses_that_load(underfoot, tmp_path, caplog):

@@ -7,9 +7,10 @@ import pytest
 from PIL import Image, ImageOps
 
 from underfoot import Labeler, UnderfootError
-from underfoot_export import training
-from underfoot_export.training import Options, svm_search
-from underfoot_tools.study import ground, infrared
+from underfoot_export.training import job
+from underfoot_export.training.shared import svm_search
+from underfoot_tools.study import ground
+from underfoot_tools.study.plan import Plan
 
 
 def table(path):
@@ -19,17 +20,18 @@ def table(path):
 
 
 def test_an_interrupted_ground_study_resumes_and_its_figures_are_its_models(underfoot, dataset, tmp_path, monkeypatch):
-    out, trained, train = tmp_path / "study", [], training.train
+    out = tmp_path / "study"
+    trained = []
     command = "study", "ground", dataset, "-o", out, "--train-frames", 3, "--steps", 2, "--budget-ms", 1000
     monkeypatch.setattr(svm_search, "MOST_ROWS", 400)
 
-    def failing_once(data, options):
-        trained.append(options)
+    def failing_once(training, run=job.run):
+        trained.append(training)
         if len(trained) == 4:
             raise OSError("power cut")
-        return train(data, options)
+        return run(training)
 
-    monkeypatch.setattr(training, "train", failing_once)
+    monkeypatch.setattr(job, "run", failing_once)
     assert "power cut" in underfoot.fails(*command)
     said, models, errors = underfoot(*command), table(out / "models.csv"), table(out / "test-errors.csv")
     assert len(trained) == len(models) + 1 and {"SURF64", "USURF36NDF3", "USURF36MLP60RP", "cells-mlp"} < set(models)
@@ -66,23 +68,22 @@ def test_the_infrared_study_has_every_table(underfoot, flight, tmp_path):
     )
 
 
-def refusing_all_but(module, monkeypatch, *wanted):
-    """Each model is written as usual, unless its graph is said not to match."""
-    write = module.write_model
+def refusing_all_but(monkeypatch, *wanted):
+    """Each model is trained as usual, unless its graph is said not to match."""
 
-    def write_or_refuse(path, compiled):
-        if path.stem not in wanted:
+    def run_or_refuse(training, run=job.run):
+        if training.output.stem not in wanted:
             raise UnderfootError("the graph differs")
-        return write(path, compiled)
+        return run(training)
 
-    monkeypatch.setattr(module, "write_model", write_or_refuse)
+    monkeypatch.setattr(job, "run", run_or_refuse)
 
 
 def test_failed_experiments_do_not_lose_the_ground_report(underfoot, dataset, tmp_path, monkeypatch):
-    plans = {"USURF36NN1": Options("surf-knn"), "SURF64": Options("surf-knn")}
+    plans = {"USURF36NN1": Plan("surf-knn"), "SURF64": Plan("surf-knn")}
     monkeypatch.setattr(ground, "experiments", lambda *_: plans)
     monkeypatch.setattr(ground, "search_svm", lambda rows: svm_search.search_svm(rows[rows.frames == 0]))
-    refusing_all_but(ground, monkeypatch, "USURF36NN1")
+    refusing_all_but(monkeypatch, "USURF36NN1")
     underfoot("study", "ground", dataset, "-o", tmp_path, "--train-frames", 2, "--test-frames", 1)
     page = (tmp_path / "report.html").read_text()
     assert list(table(tmp_path / "models.csv")) == ["USURF36NN1"]
@@ -91,7 +92,7 @@ def test_failed_experiments_do_not_lose_the_ground_report(underfoot, dataset, tm
 
 @pytest.mark.parametrize("working", ["Intensity", "Bayes"])
 def test_failed_experiments_do_not_lose_the_infrared_report(underfoot, flight, tmp_path, monkeypatch, working):
-    refusing_all_but(infrared, monkeypatch, working)
+    refusing_all_but(monkeypatch, working)
     said = underfoot("study", "infrared", flight, "-o", tmp_path, "--textons", 4, "--train-frames", 3)
     assert f"The best model is {working}" in said and "not tested" in said
     assert "Both failed: the graph differs" in (tmp_path / "report.html").read_text()

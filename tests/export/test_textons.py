@@ -13,9 +13,9 @@ from underfoot.kernels.regions import intensity_bands, superpixels
 from underfoot.model.extract import Textons
 from underfoot.model.extract.textons import Vocabulary, responses_of
 from underfoot_export.graphs.histograms import shares
-from underfoot_export.training.rows import Rows
-from underfoot_export.training.textons import fit_bayes
-from underfoot_export.training.vocabulary import exhaustive, learn_vocabulary
+from underfoot_export.training.shared.rows import Rows
+from underfoot_export.training.textons.trainer import fit_bayes
+from underfoot_export.training.textons.vocabulary import exhaustive, learn_vocabulary
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,11 @@ from sklearn.calibration import _sigmoid_calibration
 
 from underfoot.model.file import load_model
 from underfoot_export.graphs.mlp import Mlp
-from underfoot_export.training import surf
-from underfoot_export.training.fit_mlp import gradients
-from underfoot_export.training.fit_svm import fit_svm, platt
-from underfoot_export.training.outliers import without_outliers
-from underfoot_export.training.rows import Rows
+from underfoot_export.training.shared.fit_mlp import gradients
+from underfoot_export.training.shared.fit_svm import fit_svm, platt
+from underfoot_export.training.shared.rows import Rows
+from underfoot_export.training.surf import points
+from underfoot_export.training.surf.outliers import without_outliers
 
 
 @pytest.mark.parametrize(
@@ -32,13 +32,13 @@ def test_a_grey_model_takes_grey_frames(underfoot, dataset, tmp_path):
 
 
 def test_the_svms_size_is_bounded(underfoot, dataset, tmp_path, monkeypatch):
-    monkeypatch.setitem(surf.MOST_ROWS, "surf-svm", 300)
+    monkeypatch.setitem(points.MOST_ROWS, "surf-svm", 300)
     underfoot("train", dataset, "--method", "surf-svm", "-o", tmp_path / "m")
     assert (tmp_path / "m").stat().st_size < 300 * (38 + 6) * 4 + 10_000
 
 
 def test_an_svm_with_a_large_penalty_is_written(underfoot, dataset, tmp_path, monkeypatch):
-    monkeypatch.setitem(surf.MOST_ROWS, "surf-svm", 1500)
+    monkeypatch.setitem(points.MOST_ROWS, "surf-svm", 1500)
     flags = "--method", "surf-svm", "--svm-c", 1000, "--svm-gamma", 0.0625, "--outliers", 0
     underfoot("train", dataset, *flags, "-o", tmp_path / "m")
     assert json.loads(underfoot("evaluate", tmp_path / "m", dataset, "--json"))["pixel_accuracy"] > 65
@@ -66,7 +66,7 @@ def test_gradients_match_finite_differences(rng, output):
             return -weights @ np.log(mlp.memberships(rows)[np.arange(7), labels])
         return weights @ ((mlp.layers(rows)[-1] - (2 * np.eye(3)[labels] - 1)) ** 2).sum(1) / 2
 
-    for parameter, slope in zip(mlp.weights + mlp.biases, gradients(mlp, rows, labels, weights), strict=True):
+    for parameter, slope in zip(mlp.weights + mlp.biases, gradients(mlp, rows, labels, weights=weights), strict=True):
         before = loss()
         parameter.flat[2] += 1e-7
         assert (loss() - before) / 1e-7 == pytest.approx(slope.flat[2], abs=1e-4)

@@ -1,5 +1,6 @@
 """Views, made a few frames at a time so that memory does not grow with the dataset, and their cells."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
@@ -11,25 +12,38 @@ from underfoot.model.extract import CellGrid, CellRows, Extractor
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.parallel import each
 
-from .views import MOST_FRAMES, Staging, View, Views
+from .views import MOST_FRAMES, Augmented, Staging, Views
 
 CELL_LEVELS = 127  # cells lie between -1 and 1, and are kept as int8
 FRAMES_AT_ONCE = 24
 LEAST_PARTS = 4
 Made = TypeVar("Made")
+Use = Callable[[Iterator[Augmented], np.random.Generator], Made]
 
 
-def cells_of(view: View, extract: Extractor) -> tuple[np.ndarray, np.ndarray]:
-    """Its grid of cells in 8 bits, and their labels."""
+def cells_of(view: Augmented, extract: Extractor) -> tuple[np.ndarray, np.ndarray]:
+    """The view's grid of cells in 8 bits, and their labels."""
     cells = extract(view.pixels, 0).values[0]
-    labels = cv2.resize(view.labels, cells.shape[:0:-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return np.rint(cells * CELL_LEVELS).clip(-127, 127).astype(np.int8), labels
+    levels = np.rint(cells * CELL_LEVELS).clip(-CELL_LEVELS, CELL_LEVELS).astype(np.int8)
+    return levels, cell_labels(view.labels, cells)
+
+
+def cell_values(levels: np.ndarray) -> np.ndarray:
+    """8-bit cells as the extractor gave them."""
+    return levels / np.float32(CELL_LEVELS)
+
+
+def cell_labels(labels: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The label at the middle of each cell."""
+    _, rows, columns = cells.shape
+    return cv2.resize(labels, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def from_views(
-    use: Callable[[Iterator[View], np.random.Generator], Made],
+    use: Use[Made],
     dataset: Dataset,
     extractor: CellGrid | CellRows,
+    *,
     count: int,
     seed: int,
     strangers: float = 0,
@@ -37,26 +51,31 @@ def from_views(
     staging: Staging | None = None,
 ) -> Iterator[Made]:
     """What `use` makes of each part of about `count` views. A part's frames are spread over the whole dataset."""
-    shares, dataset = dataset.shares, dataset.thinned(MOST_FRAMES)
-    groups = -(-len(dataset.samples) // FRAMES_AT_ONCE)
-    parts = groups * -(-LEAST_PARTS // groups)
-    tasks = [
-        (dataset.only(range(part % groups, len(dataset.samples), groups)), range(part, max(count, parts), parts))
-        for part in range(parts)
-    ]
     size = extractor.width, extractor.height
-    views_of = partial(Views, size=size, upright=extractor.upright, seed=seed, simulated=simulated, shares=shares)
-    view = partial(Views.view, strangers=strangers, staging=staging)
-    return each(partial(_part, use, views_of, view, seed), tasks, "Extracting")
+    views_of = partial(
+        Views, size=size, upright=extractor.upright, seed=seed, simulated=simulated, shares=dataset.shares
+    )
+    dataset = dataset.thinned(MOST_FRAMES)
+    groups = math.ceil(len(dataset.samples) / FRAMES_AT_ONCE)
+    parts = groups * math.ceil(LEAST_PARTS / groups)
+    tasks = []
+    for part in range(parts):
+        frames = dataset.only(range(part % groups, len(dataset.samples), groups))
+        tasks.append((frames, range(part, max(count, parts), parts)))
+    work = partial(_part, use=use, views_of=views_of, seed=seed, strangers=strangers, staging=staging)
+    return each(work, tasks, "Extracting")
 
 
 def _part(
-    use: Callable[[Iterator[View], np.random.Generator], Made],
-    views_of: Callable[[Dataset], Views],
-    view: Callable[[Views, int], View],
-    seed: int,
     task: tuple[Dataset, range],
+    *,
+    use: Use[Made],
+    views_of: Callable[[Dataset], Views],
+    seed: int,
+    strangers: float,
+    staging: Staging | None,
 ) -> Made:
     frames, numbers = task
     views = views_of(frames)
-    return use((view(views, number) for number in numbers), np.random.default_rng([seed, numbers[0], 1]))
+    made = (views.view(number, strangers, staging=staging) for number in numbers)
+    return use(made, np.random.default_rng([seed, numbers[0], 1]))

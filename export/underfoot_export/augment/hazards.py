@@ -11,21 +11,28 @@ from underfoot.classes import MAX_CLASSES, UNKNOWN, TerrainClass
 from .collage import random_spot
 from .people import add_person
 from .props import add_obstacle, add_puddle
+from .scene import Scene
 from .surfaces import dry_ground, lay, open_water
-from .views import OBSTACLE_NAMES, PUDDLE_NAMES, with_role
+from .views import OBSTACLE_NAMES, PUDDLE_NAMES, labels_of_names, with_role
 
 DRAWN = MAX_CLASSES  # added to the label of what is drawn, to tell it from the user's own labels
 PERSON_NAMES = ("person", "people", "pedestrian", "human")
 # The chance of each in a view.
-PERSON, OBSTACLE, PUDDLE, OPEN_WATER, DRY_GROUND, FOG = 0.4, 0.25, 0.05, 0.08, 0.1, 0.03
+PERSON = 0.4
+OBSTACLE = 0.25
+PUDDLE = 0.05
+OPEN_WATER = 0.08
+DRY_GROUND = 0.1
+FOG = 0.03
 MARGIN = np.ones((3, 5), np.uint8)  # around what stands, since a leg is thinner than a cell
+# What is where, while a view is being drawn on.
 _OTHER, _GROUND, _WATER, _STANDING, _PERSON = range(5)
 _IS_GROUND = np.arange(256) == _GROUND
 
 
 @dataclass(frozen=True)
 class Hazards:
-    """Draws each kind of hazard that the model has a class for."""
+    """A staging that draws each kind of hazard that the model has a class for."""
 
     classes: tuple[TerrainClass, ...]
 
@@ -33,24 +40,26 @@ class Hazards:
     def water(self) -> int | None:
         return _first_hazard(self.classes, PUDDLE_NAMES)
 
-    def __call__(self, view: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> bool:
-        """Changes both arrays, and says whether the view is now unfamiliar."""
+    def __call__(self, scene: Scene, rng: np.random.Generator) -> bool:
+        """Draw on the scene, and say whether it is now unfamiliar."""
+        view, labels = scene
         water = self.water
         obstacle = _first_hazard(self.classes, OBSTACLE_NAMES)
         person = _first_hazard(self.classes, (*PERSON_NAMES, *OBSTACLE_NAMES))
         horizon, drawn = self._ground(labels)
+        canvas = Scene(view, drawn)
         top = int(np.clip(horizon + len(view) * rng.uniform(-0.1, 0.3), 0.2 * len(view), 0.8 * len(view)))
         if rng.random() < DRY_GROUND:  # unlabelled, or all that is unlike the user's ground would come to be water
             labels[lay(view, dry_ground(view, top, rng), rng)] = UNKNOWN
         elif water is not None and rng.random() < OPEN_WATER:
             drawn[lay(view, open_water(view, top, rng), rng)] = _WATER
         while water is not None and rng.random() < PUDDLE:
-            add_puddle(view, drawn, _WATER, _IS_GROUND, rng)
+            add_puddle(canvas, _WATER, rng, ground=_IS_GROUND)
         while obstacle is not None and rng.random() < OBSTACLE:
-            add_obstacle(view, drawn, _STANDING, _IS_GROUND, rng)
+            add_obstacle(canvas, _STANDING, rng, ground=_IS_GROUND)
         while person is not None and rng.random() < PERSON:
             if spot := random_spot(drawn[::4, ::4] == _GROUND, rng):
-                add_person(view, drawn, _PERSON, spot, rng)
+                add_person(canvas, _PERSON, rng, spot=spot)
         for kind, label in ((_WATER, water), (_STANDING, obstacle), (_PERSON, person)):
             if label is not None:
                 labels[cv2.dilate((drawn == kind).view(np.uint8), MARGIN) > 0] = DRAWN + label
@@ -71,11 +80,11 @@ class Hazards:
 
 
 def _first_hazard(classes: Sequence[TerrainClass], names: Sequence[str]) -> int | None:
-    hazards = {entry.name.casefold(): label for label, entry in enumerate(classes) if not entry.role}
-    return next((hazards[name] for name in names if name in hazards), None)
+    """The label of the first of these names that is a class with no role."""
+    return next((label for label in labels_of_names(names, classes) if not classes[label].role), None)
 
 
 def _add_thick_fog(view: np.ndarray, rng: np.random.Generator) -> None:
-    """Even, or thinning a little towards the vehicle."""
+    """Add fog that is even, or thins a little towards the vehicle."""
     clear = rng.uniform(0.02, 0.22) * np.linspace(rng.uniform(0.2, 1), 1, len(view), dtype=np.float32)[:, None, None]
     view[:] = clear * view + (1 - clear) * np.float32(rng.uniform(140, 235))

@@ -8,15 +8,14 @@ import numpy as np
 from underfoot.sim.noise import tinted
 
 from .collage import blend
-from .props import grain, paint_colour, swell
-
-Scene = tuple[np.ndarray, np.ndarray]
+from .scene import Scene
+from .textures import WARM, grain, paint_colour, swell
 
 
 def stranger(
-    scene: Callable[[], Scene], ground: np.ndarray, sky: np.ndarray, thermal: bool, rng: np.random.Generator
+    scene: Callable[[], Scene], rng: np.random.Generator, *, ground: np.ndarray, sky: np.ndarray, thermal: bool
 ) -> np.ndarray:
-    """`scene` gives a fresh colour view with its labels; `ground` and `sky` say which labels are which."""
+    """An unfamiliar picture. `scene` gives a fresh familiar one; `ground` and `sky` say which labels are which."""
     view, labels = scene()
     draw = rng.random()
     if draw < 0.4:
@@ -24,7 +23,7 @@ def stranger(
     if draw < 0.6:
         return _built(view, rng)
     if draw < 0.78 and not thermal and (ground.any() or sky.any()):
-        return _thermal(view, ground[labels], sky[labels], rng)
+        return _thermal(view, rng, ground=ground[labels], sky=sky[labels])
     if draw < 0.88 and not thermal and ground[labels].mean() > 0.25:
         return _snowy(view, ground[labels], rng)
     if draw < 0.93:
@@ -35,24 +34,27 @@ def stranger(
 def _blank(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Smooth shading, with any amount of even texture."""
     height, width = view.shape[:2]
-    texture = grain(height, width, rng) * (0 if rng.random() < 0.3 else np.exp(rng.uniform(-5, -1.2)))
-    return tinted(1 + max(0, rng.uniform(-0.07, 0.2)) * swell(height, width, rng) + texture, paint_colour(110, rng))
+    texture = grain(height, width, rng)
+    roughness = 0 if rng.random() < 0.3 else np.exp(rng.uniform(-5, -1.2))
+    shading = max(0, rng.uniform(-0.07, 0.2)) * swell(height, width, rng)
+    return tinted(1 + shading + texture * roughness, paint_colour(110, rng))
 
 
 def _cover(scene: Callable[[], Scene], rng: np.random.Generator) -> np.ndarray:
     """A land cover with no perspective: a patch of some scene, turned and repeated."""
-    view = scene()[0]
+    view = scene().pixels
     if rng.random() < 0.35:
         return _blank(view, rng)
     height, width = view.shape[:2]
-    y, x = rng.integers(height // 5, height * 2 // 3), rng.integers(width * 2 // 3)
+    top = rng.integers(height // 5, height * 2 // 3)
+    left = rng.integers(width * 2 // 3)
+    patch = view[top : top + height // 3, left : left + width // 3]
     matrix = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), rng.uniform(0.5, 1.5)) * [[rng.uniform(1, 2)], [1]]
-    return cv2.warpAffine(
-        view[y : y + height // 3, x : x + width // 3], matrix, (width, height), borderMode=cv2.BORDER_REFLECT
-    )
+    return cv2.warpAffine(patch, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
 
 
 def _from_above(view: np.ndarray, scene: Callable[[], Scene], rng: np.random.Generator) -> np.ndarray:
+    """Land covers, with roads and roofs."""
     height, width = view.shape[:2]
     view = _cover(scene, rng)
     for _ in range(rng.integers(4)):
@@ -60,50 +62,57 @@ def _from_above(view: np.ndarray, scene: Callable[[], Scene], rng: np.random.Gen
         blend(view, _cover(scene, rng), region.astype(np.float32))
     for _ in range(rng.integers(4)):  # roads
         ends = (rng.uniform(-0.3, 1.3, (3, 2)) * (width, height)).astype(np.int32)
-        cv2.polylines(view, [ends], False, paint_colour(120, rng).tolist(), int(rng.integers(3, 28)), cv2.LINE_AA)
+        colour = paint_colour(120, rng).tolist()
+        thickness = int(rng.integers(3, 28))
+        cv2.polylines(view, [ends], isClosed=False, color=colour, thickness=thickness, lineType=cv2.LINE_AA)
     angle = rng.uniform(0, 90)
-    for _ in range(rng.integers(25) * (rng.random() < 0.6)):  # roofs, with their shadows
-        centre, sides = rng.uniform(0, height, 2).tolist(), (rng.uniform(0.03, 0.22, 2) * height).tolist()
-        roof = cv2.boxPoints((centre, sides, angle)) * (
-            width / height,
-            1,
-        )
-        cv2.fillConvexPoly(view, (roof + 4).astype(np.int32), (25, 25, 25), cv2.LINE_AA)
-        cv2.fillConvexPoly(view, roof.astype(np.int32), paint_colour(130, rng).tolist(), cv2.LINE_AA)
+    roofs = int(rng.integers(25))
+    if rng.random() >= 0.6:
+        roofs = 0
+    for _ in range(roofs):
+        centre = rng.uniform(0, height, 2).tolist()
+        sides = (rng.uniform(0.03, 0.22, 2) * height).tolist()
+        roof = cv2.boxPoints((centre, sides, angle)) * (width / height, 1)
+        _fill(view, roof + 4, np.full(3, 25))  # its shadow
+        _fill(view, roof, paint_colour(130, rng))
     return view
+
+
+def _fill(view: np.ndarray, corners: np.ndarray, colour: np.ndarray) -> None:
+    cv2.fillConvexPoly(view, corners.astype(np.int32), colour.tolist(), lineType=cv2.LINE_AA)
 
 
 def _built(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A room or a street: flat faces that meet in a vanishing point, and boxes in front of them."""
     height, width = view.shape[:2]
     size = np.array([width, height])
-    middle, corners = size * rng.uniform(0.3, 0.7, 2), size * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+    middle = size * rng.uniform(0.3, 0.7, 2)
+    corners = size * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     far = middle + (corners - middle) * rng.uniform(0.1, 0.7)
     view = _blank(view, rng)
     for side in range(4):
         face = [corners[side - 1], corners[side], far[side], far[side - 1]]
-        cv2.fillConvexPoly(view, np.array(face, np.int32), paint_colour(120, rng).tolist(), cv2.LINE_AA)
+        _fill(view, np.array(face), paint_colour(120, rng))
     for _ in range(rng.integers(4, 70)):
         corner = size * rng.uniform(0, (1, 0.8))
         opposite = corner + size * np.exp(rng.uniform(-4.5, -1.2, 2))
-        cv2.rectangle(
-            view,
-            corner.astype(int),
-            opposite.astype(int),
-            paint_colour(110, rng).tolist(),
-            int(rng.choice((-1, -1, 2))),
-        )
+        colour = paint_colour(110, rng).tolist()
+        thickness = int(rng.choice((cv2.FILLED, cv2.FILLED, 2)))
+        cv2.rectangle(view, corner.astype(int), opposite.astype(int), color=colour, thickness=thickness)
     shade = 1 + 0.12 * swell(height, width, rng) + rng.uniform(0, 0.06) * grain(height, width, rng)
     return tinted(shade, cv2.GaussianBlur(view, (3, 3), 0))
 
 
-def _thermal(view: np.ndarray, ground: np.ndarray, sky: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _thermal(view: np.ndarray, rng: np.random.Generator, *, ground: np.ndarray, sky: np.ndarray) -> np.ndarray:
     """A cold black sky over warm ground, with little texture."""
-    grey = cv2.cvtColor(_built(view, rng) if rng.random() < 0.4 else view, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    if rng.random() < 0.4:
+        view = _built(view, rng)
+    grey = cv2.cvtColor(view, cv2.COLOR_BGR2GRAY).astype(np.float32)
     warmth = np.where(ground, np.float32(rng.uniform(110, 220)), np.float32(rng.uniform(70, 170)))
     warmth += (grey - grey.mean()) * np.float32(rng.uniform(-0.6, 0.4))
     warmth[sky] = rng.uniform(0, 45)
-    return cv2.cvtColor(cv2.convertScaleAbs(cv2.GaussianBlur(np.maximum(warmth, 0), (5, 5), 0)), cv2.COLOR_GRAY2BGR)
+    blurred = cv2.GaussianBlur(np.maximum(warmth, 0), (5, 5), 0)
+    return cv2.cvtColor(cv2.convertScaleAbs(blurred), cv2.COLOR_GRAY2BGR)
 
 
 def _snowy(view: np.ndarray, ground: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -112,10 +121,9 @@ def _snowy(view: np.ndarray, ground: np.ndarray, rng: np.random.Generator) -> np
     grey = cv2.cvtColor(view, cv2.COLOR_BGR2GRAY).astype(np.float32)
     relief = (grey - grey[ground].mean()) / (grey[ground].std() + 1)
     frost = (grain(height, width, rng) + np.linspace(-2, 2, height)[:, None]) > rng.uniform(0, 1.5)
-    view = cv2.addWeighted(view, 0.3, cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2BGR), 0.7, 0)
-    snow = tinted(
-        1 + rng.uniform(0.005, 0.05) * relief.clip(-3, 3),
-        rng.uniform(190, 240) * (1 + rng.uniform(0, 0.07) * np.array([1, 0, -1])),
-    )
+    colourless = cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2BGR)
+    view = cv2.addWeighted(src1=view, alpha=0.3, src2=colourless, beta=0.7, gamma=0)
+    shade = 1 + rng.uniform(0.005, 0.05) * relief.clip(-3, 3)
+    snow = tinted(shade, rng.uniform(190, 240) * (1 - rng.uniform(0, 0.07) * WARM))
     blend(view, snow, cv2.GaussianBlur((ground | frost).astype(np.float32), (5, 5), 0))
     return view

@@ -1,31 +1,41 @@
 """Endless views of a dataset's frames. View number n is the same on every run."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
 
 from underfoot import UnderfootError
-from underfoot.classes import UNKNOWN, TerrainClass
+from underfoot.classes import UNKNOWN, TerrainClass, find_label
 from underfoot.model.intake import Radiometric
 from underfoot.sim import Drive
 from underfoot_export.data.dataset import Dataset
 
 from . import camera, collage, props
-from .strangers import Scene, stranger
+from .scene import Scene
+from .strangers import stranger
 
 MOST_FRAMES = 1500  # held in memory, at under 1 MB each
 RARE = 0.025  # a class with a smaller share of the pixels is pasted into other scenes
 STRANGERS = 0.05  # of upright views; from above, no kind of scene can be ruled out beforehand
 STEP = 16  # pixels of a view between the places that are traced back to its frame
-OBSTACLE_NAMES, PUDDLE_NAMES = ("obstacle", "obstacles"), ("puddle", "puddles", "water")
-# Adds to a view's pixels and labels before the camera sees them, and says whether that made it unfamiliar.
-Staging = Callable[[np.ndarray, np.ndarray, np.random.Generator], bool]
+SIMULATED_DRIVES = 40
+OBSTACLE_NAMES = ("obstacle", "obstacles")
+PUDDLE_NAMES = ("puddle", "puddles", "water")
+# It adds to a scene before the camera sees it, and says whether that made it unfamiliar.
+Staging = Callable[[Scene, np.random.Generator], bool]
+
+_TRACED = np.s_[STEP // 2 :: STEP, STEP // 2 :: STEP]
+_rendering = threading.Lock()
 
 
-@dataclass(frozen=True)
-class View:
+@dataclass(frozen=True, kw_only=True)
+class Augmented:
+    """One view of a frame."""
+
     pixels: np.ndarray  # BGR
     labels: np.ndarray
     strange: bool
@@ -35,17 +45,18 @@ class View:
 
 
 def cells_size(dataset: Dataset, upright: bool) -> tuple[int, int]:
-    """Ground ahead is foreshortened into layers, which need few rows; from above, it has detail both ways."""
-    return (256, 128) if upright else dataset.working_size(256 * 256, (128, 32))
+    """The working size. Ground ahead is foreshortened, and needs few rows; from above, it has detail both ways."""
+    return (256, 128) if upright else dataset.working_size(256 * 256, steps=(128, 32))
 
 
 class Views:
-    """Views are twice the working size, so that the extractor's own shrinking is part of training."""
+    """A maker of views. They are twice the working size, so that the extractor's own shrinking is part of training."""
 
     def __init__(
         self,
         dataset: Dataset,
         size: tuple[int, int],
+        *,
         upright: bool,
         seed: int,
         simulated: float = 0,
@@ -53,105 +64,138 @@ class Views:
     ) -> None:
         """`shares` are the classes' in the whole dataset, where this is only a part of it."""
         self._size = 2 * size[0], 2 * size[1]
+        self._upright = upright
+        self._seed = seed
+        self._simulated = simulated
+        self._classes = dataset.table.classes
+        self._ground = with_role(self._classes, "drivable")
+        self._sky = with_role(self._classes, "sky")
+        self._thermal = bool(dataset.intake and dataset.intake.kind == "thermal")
+        in_degrees = bool(dataset.intake and isinstance(dataset.intake.mapping, Radiometric))
+        # From above or in degrees, a level says much about the ground, and a frame may hold nothing to compare it with.
+        self._recolouring = 1 if upright and not in_degrees else 0.2
         x, y = np.meshgrid(*(np.arange((STEP - 1) / 2, side, STEP) for side in self._size))
         self._grid = np.dstack([x, y, np.ones_like(x)])
-        self._upright, self._seed, self._simulated = upright, seed, simulated
-        self._thermal = bool(dataset.intake and dataset.intake.kind == "thermal")
-        # From above or in degrees, a level says much about the ground, and a frame may hold nothing to compare it with.
-        self._light = 1 if upright and not (dataset.intake and isinstance(dataset.intake.mapping, Radiometric)) else 0.2
-        self._classes = classes = dataset.table.classes
-        frames = (
-            dataset.thinned(MOST_FRAMES).frames("Reading") if shares is None else map(dataset.read, dataset.samples)
-        )
+
+        if shares is None:
+            frames = dataset.thinned(MOST_FRAMES).frames("Reading")
+        else:  # parts are read side by side, behind one progress bar
+            frames = map(dataset.read, dataset.samples)
         self.scenes = [self._stored(frame, labels) for frame, labels in frames]
-        counts = np.array([np.bincount(labels.ravel(), minlength=256)[: len(classes)] for _, labels in self.scenes])
+        classes = len(self._classes)
+        counts = np.array([np.bincount(scene.labels.ravel(), minlength=256)[:classes] for scene in self.scenes])
         if shares is None:
             dataset.require_examples(counts.sum(0))
-        self.shares = counts.sum(0) / counts.sum() if shares is None else shares
+            shares = counts.sum(0) / counts.sum()
+        self.shares = shares
         # What is pasted in is labelled all over, and would drown a few strokes.
-        self._labelled = counts.sum() / sum(labels.size for _, labels in self.scenes) if dataset.has_strokes else 1
-        rare = np.flatnonzero(self.shares < RARE).tolist()
-        # Frames that hold a rare class come up more often.
-        weights = 1 + 1.5 * (counts[:, rare] > 0.002 * counts.sum(1, keepdims=True)).sum(1)
-        self._cumulative = np.cumsum(weights) / weights.sum()
-        pieces = [piece for scene in self.scenes for piece in collage.cut_pieces(*scene, rare)]
-        self._pieces = [group for label in rare if (group := [piece for piece in pieces if piece.label == label])]
-        self._ground, self._sky = with_role(classes, "drivable"), with_role(classes, "sky")
-        if simulated and not (upright and {entry.name for entry in Drive.classes.values()} & set(dataset.table.names)):
-            names = ", ".join(entry.name for entry in Drive.classes.values())
-            raise UnderfootError(f"--simulated needs a view ahead, and a class that is one of {names}; leave it out")
-        self._drives = [self._simulated_scene(number) for number in range(40 if simulated else 0)]
+        self._labelled = counts.sum() / sum(scene.labels.size for scene in self.scenes) if dataset.has_strokes else 1
 
-    def view(self, number: int, strangers: float = 0, strength: float = 1, staging: Staging | None = None) -> View:
-        """`strangers` is the chance of an unfamiliar scene; `strength`, up to 1, is how far views stray."""
+        rare = np.flatnonzero(shares < RARE).tolist()
+        rare_in_frame = (counts[:, rare] > 0.002 * counts.sum(1, keepdims=True)).sum(1)
+        weights = 1 + 1.5 * rare_in_frame  # frames that hold a rare class come up more often
+        self._cumulative = np.cumsum(weights) / weights.sum()
+        self._pieces = self._pieces_by_class(rare)
+        self._drives = self._simulated_scenes() if simulated else []
+
+    def view(
+        self, number: int, strangers: float = 0, *, strength: float = 1, staging: Staging | None = None
+    ) -> Augmented:
+        """A view. `strangers` is the chance of an unfamiliar scene; `strength`, up to 1, is how far views stray."""
         rng = np.random.default_rng([self._seed, number])
-        index, scene, matrix = self._choose(rng)
-        pixels, labels = camera.framed(*scene, matrix, self._size)
-        before = pixels[STEP // 2 :: STEP, STEP // 2 :: STEP].copy()
-        if strange := rng.random() < strangers:
-            pixels = stranger(lambda: self._scene(rng), self._ground, self._sky, self._thermal, rng)
+        index, source, matrix = self._choose(rng)
+        scene = camera.framed(source, matrix, self._size)
+        pixels, labels = scene
+        before = pixels[_TRACED].copy()
+        strange = rng.random() < strangers
+        if strange:
+            pixels = stranger(lambda: self._scene(rng), rng, ground=self._ground, sky=self._sky, thermal=self._thermal)
             labels[:] = UNKNOWN
         else:
-            self._rearrange(pixels, labels, strength, rng)
-            strange = staging is not None and staging(pixels, labels, rng)
-        untouched = (pixels[STEP // 2 :: STEP, STEP // 2 :: STEP] == before).all(2) & (
-            scene is self.scenes[index] and not strange
-        )
-        places = (self._grid @ matrix.T + 0.5) / scene[1].shape[::-1] * 2 - 1
-        pixels = camera.recoloured(
-            pixels, self._light * strength * rng.uniform(0.2, 1.2) * (0.5 if strange else 1), rng
-        )
-        return View(
-            camera.degraded(pixels, rng) if rng.random() < strength else pixels,
-            labels,
-            strange,
-            index,
-            places,
-            untouched,
-        )
+            self._rearrange(scene, strength, rng)
+            strange = staging is not None and staging(scene, rng)
+        untouched = (pixels[_TRACED] == before).all(2)
+        if strange or source is not self.scenes[index]:
+            untouched[:] = False
+        places = (self._grid @ matrix.T + 0.5) / source.labels.shape[::-1] * 2 - 1
+
+        recolouring = self._recolouring * strength * rng.uniform(0.2, 1.2)
+        pixels = camera.recoloured(pixels, recolouring / 2 if strange else recolouring, rng)
+        if rng.random() < strength:
+            pixels = camera.degraded(pixels, rng)
+        return Augmented(pixels=pixels, labels=labels, strange=strange, scene=index, places=places, untouched=untouched)
 
     def _choose(self, rng: np.random.Generator) -> tuple[int, Scene, np.ndarray]:
+        """A frame's index, its scene or else a simulated one, and a framing of that."""
         index = min(int(np.searchsorted(self._cumulative, rng.random())), len(self.scenes) - 1)
-        scene = self._drives[rng.integers(len(self._drives))] if rng.random() < self._simulated else self.scenes[index]
-        return index, scene, camera.framing(scene[1], self._size, self._upright, rng)
+        scene = self.scenes[index]
+        if rng.random() < self._simulated:
+            scene = self._drives[rng.integers(len(self._drives))]
+        return index, scene, camera.framing(scene, self._size, rng, upright=self._upright)
 
     def _scene(self, rng: np.random.Generator) -> Scene:
         _, scene, matrix = self._choose(rng)
-        return camera.framed(*scene, matrix, self._size)
+        return camera.framed(scene, matrix, self._size)
 
-    def _rearrange(self, pixels: np.ndarray, labels: np.ndarray, strength: float, rng: np.random.Generator) -> None:
+    def _rearrange(self, scene: Scene, strength: float, rng: np.random.Generator) -> None:
+        pasting = 0.15 * strength if self._labelled == 1 else 0
         if rng.random() < 0.35 * strength:
-            collage.splice(pixels, labels, *self._scene(rng), rng)
-        if rng.random() < 0.15 * strength * (self._labelled == 1):
-            collage.transplant(pixels, labels, *self._scene(rng), rng)
+            collage.splice(scene, self._scene(rng), rng)
+        if rng.random() < pasting:
+            collage.transplant(scene, self._scene(rng), rng)
         if rng.random() < 0.1 * strength and self._ground.any():
-            props.add_shade(pixels, labels, self._ground, rng)
+            props.add_shade(scene, rng, ground=self._ground)
         for pieces in self._pieces:
-            if rng.random() < 0.15 * strength * (self._labelled == 1):
-                collage.paste(pixels, labels, pieces[rng.integers(len(pieces))], self._ground, rng)
+            if rng.random() < pasting:
+                collage.paste(scene, pieces[rng.integers(len(pieces))], rng, ground=self._ground)
+        if not self._upright:
+            return
         for names, add in ((PUDDLE_NAMES, props.add_puddle), (OBSTACLE_NAMES, props.add_obstacle)):
-            label = next((index for index, entry in enumerate(self._classes) if entry.name.casefold() in names), None)
-            while label is not None and self._upright and rng.random() < 0.15 * strength * self._labelled:
-                add(pixels, labels, label, self._ground, rng)
+            labels = labels_of_names(names, self._classes)
+            while labels and rng.random() < 0.15 * strength * self._labelled:
+                add(scene, min(labels), rng, ground=self._ground)
+
+    def _pieces_by_class(self, rare: list[int]) -> list[list[collage.Piece]]:
+        pieces = [piece for scene in self.scenes for piece in collage.cut_pieces(scene, rare)]
+        groups = [[piece for piece in pieces if piece.label == label] for label in rare]
+        return [group for group in groups if group]
 
     def _stored(self, frame: np.ndarray, labels: np.ndarray) -> Scene:
-        """A little larger than a view, to leave room for cropping."""
-        size = [min(side, wanted * 5 // 4) for side, wanted in zip(labels.shape[::-1], self._size, strict=True)]
+        """The scene that is kept of a frame: a little larger than a view, to leave room for cropping."""
+        full_height, full_width = labels.shape
+        width = min(full_width, self._size[0] * 5 // 4)
+        height = min(full_height, self._size[1] * 5 // 4)
         if self._upright:  # keep the shape, so that a roll is a roll
-            size[1] = min(round(size[0] * labels.shape[0] / labels.shape[1]), size[0])
-        frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+            height = min(round(width * full_height / full_width), width)
+        frame = cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)
         frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame[..., :3]
-        return frame, cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return Scene(frame, cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
 
-    def _simulated_scene(self, number: int) -> Scene:
-        frame, ids = Drive(seed=1_000_000 + number).render(0)
-        names = [entry.name for entry in self._classes]
-        table = np.full(256, UNKNOWN, np.uint8)
+    def _simulated_scenes(self) -> list[Scene]:
+        label_by_id = np.full(256, UNKNOWN, np.uint8)
         for id_, entry in Drive.classes.items():
-            table[id_] = names.index(entry.name) if entry.name in names else UNKNOWN
-        return self._stored(frame, table[ids])
+            label = find_label(entry.name, self._classes)
+            if label is not None:
+                label_by_id[id_] = label
+        if not self._upright or (label_by_id == UNKNOWN).all():
+            names = ", ".join(entry.name for entry in Drive.classes.values())
+            raise UnderfootError(f"--simulated needs a view ahead, and a class that is one of {names}; leave it out")
+        with _rendering:  # so that parts on other threads wait for these frames, and do not render them too
+            drives = _simulated_drives()
+        return [self._stored(frame, label_by_id[ids]) for frame, ids in drives]
 
 
-def with_role(classes: tuple[TerrainClass, ...], role: str) -> np.ndarray:
+@cache
+def _simulated_drives() -> list[tuple[np.ndarray, np.ndarray]]:
+    return [Drive(seed=1_000_000 + number).render(0) for number in range(SIMULATED_DRIVES)]
+
+
+def labels_of_names(names: Sequence[str], classes: Sequence[TerrainClass]) -> list[int]:
+    """The labels of those of the names that are classes, in the names' order."""
+    labels = [find_label(name, classes) for name in names]
+    return [label for label in labels if label is not None]
+
+
+def with_role(classes: Sequence[TerrainClass], role: str) -> np.ndarray:
     """A table from label to whether it has the role."""
     return np.isin(np.arange(256), [label for label, entry in enumerate(classes) if entry.role == role])

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tqdm import tqdm
 
 from underfoot import Labeler, Mounting, Result, UnderfootError
+from underfoot.classes import UNKNOWN
 from underfoot.errors import FrameError, SetupError
 from underfoot.frames import checked
 from underfoot.images.labelme import Shape, guessed_shapes, viewable, write_for_labelling
@@ -29,14 +30,14 @@ NEIGHBOURS = 7  # frames to each side that a frame's sharpness is set against
 CVAT = "for-cvat.zip"
 
 
-@dataclass(frozen=True)
-class Looks:
-    """Of every usable frame."""
+@dataclass(frozen=True, kw_only=True)
+class Look:
+    """What decides whether one usable frame is picked."""
 
-    indices: np.ndarray
-    appearance: np.ndarray  # a row each; frames that lie far apart look different
-    sharpness: np.ndarray
-    doubt: np.ndarray  # the model's, from 0 to 1
+    index: int
+    appearance: np.ndarray  # frames whose rows lie far apart look different
+    sharpness: float
+    doubt: float  # the model's, from 0 to 1
 
 
 class Picker:
@@ -44,85 +45,116 @@ class Picker:
         """With no `labeler`, a shipped model that takes the frames guesses, if there is one."""
         if source.live:
             raise UnderfootError(f"{source.name}: expected a video, images or a recording; record it first, with --raw")
-        self._source, self._mounting, self._labeler = source, mounting, labeler
-        self._named = labeler is not None
+        self._source = source
+        self._mounting = mounting
+        self._labeler = labeler
+        self._labeler_is_settled = labeler is not None
 
     def pick(self, count: int, folder: Path) -> list[Path]:
+        """Write up to `count` frames with the model's guesses, and give their paths."""
         looks = self._looks()
-        wanted = set(looks.indices[most_useful(looks, count, in_sequence=not self._source.stills)].tolist())
+        wanted = {looks[place].index for place in most_useful(looks, count, in_sequence=not self._source.stills)}
+        classes = self._labeler.spec.classes if self._labeler else ()
+        names = [entry.name for entry in classes]
         guesses: dict[Path, list[Shape]] = {}
         for index, name, pixels in self._frames("Writing"):
-            if index in wanted:
-                path, result = folder / f"{name}.png", self._guess(pixels)
-                names = self._labeler.classes if self._labeler else []
-                guesses[path] = guessed_shapes(result.labels, names, pixels.shape[1::-1]) if result else []
-                write_for_labelling(path, pixels, None, guesses[path])
-                if len(guesses) == len(wanted):
-                    break
-        write_cvat(folder / CVAT, guesses, self._labeler.spec.classes if self._labeler else ())
+            if index not in wanted:
+                continue
+            path = folder / f"{name}.png"
+            result = self._guess(pixels)
+            height, width = pixels.shape[:2]
+            guesses[path] = guessed_shapes(result.labels, names, (width, height)) if result else []
+            write_for_labelling(path, pixels, span=None, shapes=guesses[path])
+            if len(guesses) == len(wanted):
+                break
+        write_cvat(folder / CVAT, guesses, classes)
         return list(guesses)
 
     def _frames(self, activity: str) -> Iterator[tuple[int, str, np.ndarray]]:
+        """Each frame that has pixels: its place in the source, a name for its file, and the upright picture."""
         # With the drive's name, so that several drives can share a folder.
         drive = "" if self._source.stills else Path(self._source.name.partition(" /")[0]).stem + "-"
         with closing(self._source.frames()) as frames:
             for index, frame in enumerate(tqdm(frames, activity, self._source.count, unit=" frames", mininterval=1)):
                 if frame.pixels is not None:
-                    yield (
-                        index,
-                        printable(drive + (frame.name or f"{frame.number:06d}")),  # labelling tools take only UTF-8
-                        self._mounting.upright(checked(frame.pixels)),
-                    )
+                    name = printable(drive + (frame.name or f"{frame.number:06d}"))  # labelling tools take only UTF-8
+                    yield index, name, self._mounting.upright(checked(frame.pixels))
 
     def _guess(self, pixels: np.ndarray) -> Result | None:
-        if not self._named:
-            self._named = True
-            for name in DEFAULT_MODELS.values():
-                with suppress(SetupError):
-                    labeler = Labeler(name, input=self._source.kind)
-                    labeler.intake(pixels)
-                    self._labeler = self._labeler or labeler
-            if not self._labeler:
-                log.info("No shipped model takes these frames, so they come with no guesses; --model names your own.")
+        if not self._labeler_is_settled:
+            self._labeler = self._shipped_labeler(pixels)
+            self._labeler_is_settled = True
         return self._mounting.masked(self._labeler(pixels)) if self._labeler else None
 
-    def _looks(self) -> Looks:
-        rows = []
+    def _shipped_labeler(self, pixels: np.ndarray) -> Labeler | None:
+        """The first shipped model that takes such frames."""
+        for name in DEFAULT_MODELS.values():
+            with suppress(SetupError):
+                labeler = Labeler(name, input=self._source.kind)
+                labeler.intake(pixels)
+                return labeler
+        log.info("No shipped model takes these frames, so they come with no guesses; --model names your own.")
+        return None
+
+    def _looks(self) -> list[Look]:
+        looks = []
         for index, _, pixels in self._frames("Looking"):
             picture = np.atleast_3d(viewable(pixels))
-            if blindness(resized(picture, 1, 64, 32)):
+            if blindness(resized(picture, planes=1, width=64, height=32)):
                 continue
-            grey, result = resized(picture, 1, 320, 240)[0], self._guess(pixels)
-            # Motion blurs one direction only.
-            curves = [cv2.meanStdDev(cv2.Sobel(grey, cv2.CV_16S, *order))[1][0, 0] for order in ((2, 0), (0, 2))]
-            sharpness = min(curves) / (cv2.meanStdDev(grey)[1][0, 0] + 1)
-            parts = [resized(picture, picture.shape[2], 16, 4).ravel() / np.float32(255)]
-            doubt = 0.0
-            if result:
-                parts.append(
-                    cv2.resize(np.ascontiguousarray(result.memberships), (4, 4), interpolation=cv2.INTER_AREA).ravel()
-                    / 4
-                )
-                known = result.labels[::8, ::8] != 255
-                doubt = 1 - float(result.confidence[::8, ::8][known].sum()) / 255 / max(known.sum(), 1)
-            rows.append((index, np.concatenate(parts), sharpness, doubt))
-        if not rows:
+            result = self._guess(pixels)
+            appearance = _appearance(picture, result)
+            doubt = _doubt(result) if result else 0.0
+            looks.append(Look(index=index, appearance=appearance, sharpness=_sharpness(picture), doubt=doubt))
+        if not looks:
             raise FrameError(f"{self._source.name}: expected frames that show something, found none; check the footage")
-        depth = max(len(row[1]) for row in rows)  # a folder may mix grey with colour
-        return Looks(*map(np.array, zip(*((i, np.resize(a, depth), s, d) for i, a, s, d in rows), strict=True)))
+        return looks
 
 
-def most_useful(looks: Looks, count: int, in_sequence: bool) -> list[int]:
-    """One by one, the frame least like those chosen, weighed by its sharpness and by the model's doubt."""
-    usual = np.median(looks.sharpness)
+def _appearance(picture: np.ndarray, result: Result | None) -> np.ndarray:
+    """A row of the picture's coarse colours, and of the model's coarse memberships."""
+    colours = resized(picture, planes=picture.shape[2], width=16, height=4).ravel() / np.float32(255)
+    if result is None:
+        return colours
+    memberships = cv2.resize(np.ascontiguousarray(result.memberships), (4, 4), interpolation=cv2.INTER_AREA)
+    return np.concatenate([colours, memberships.ravel() / 4])
+
+
+def _sharpness(picture: np.ndarray) -> float:
+    """The detail in the direction that has less, since motion blurs only one, as a share of the contrast."""
+    (grey,) = resized(picture, planes=1, width=320, height=240)
+    across = _deviation(cv2.Sobel(grey, cv2.CV_16S, dx=2, dy=0))
+    down = _deviation(cv2.Sobel(grey, cv2.CV_16S, dx=0, dy=2))
+    return min(across, down) / (_deviation(grey) + 1)
+
+
+def _deviation(plane: np.ndarray) -> float:
+    _, deviation = cv2.meanStdDev(plane)
+    return float(deviation.item())
+
+
+def _doubt(result: Result) -> float:
+    known = result.labels[::8, ::8] != UNKNOWN
+    return 1 - float(result.confidence[::8, ::8][known].sum()) / 255 / max(known.sum(), 1)
+
+
+def most_useful(looks: list[Look], count: int, in_sequence: bool) -> list[int]:
+    """The places of those to pick: one by one, the least like those chosen, weighed by sharpness and doubt."""
+    depth = max(len(look.appearance) for look in looks)  # a folder may mix grey with colour
+    appearance = np.array([np.resize(look.appearance, depth) for look in looks])
+    sharpness = np.array([look.sharpness for look in looks])
+    doubt = np.array([look.doubt for look in looks])
+    usual = np.median(sharpness)
     if in_sequence:  # texture differs from place to place, so a frame is blurred only beside its neighbours
-        windows = sliding_window_view(np.pad(looks.sharpness, NEIGHBOURS, "reflect"), 2 * NEIGHBOURS + 1)
+        windows = sliding_window_view(np.pad(sharpness, NEIGHBOURS, "reflect"), 2 * NEIGHBOURS + 1)
         usual = np.maximum(np.quantile(windows, 0.8, 1), 0.5 * usual)
-    worth = np.minimum(looks.sharpness / (usual + 1e-9), 1) ** 4 * (0.7 + looks.doubt)
-    novelty, chosen = np.full(len(worth), np.inf), [int(worth.argmax())]
+    worth = np.minimum(sharpness / (usual + 1e-9), 1) ** 4 * (0.7 + doubt)
+    novelty = np.full(len(looks), np.inf)
+    chosen = [int(worth.argmax())]
     while len(chosen) < count:
-        novelty = np.minimum(novelty, np.linalg.norm(looks.appearance - looks.appearance[chosen[-1]], axis=1))
-        if not (merit := novelty * worth).any():  # the rest repeat those chosen
+        novelty = np.minimum(novelty, np.linalg.norm(appearance - appearance[chosen[-1]], axis=1))
+        merit = novelty * worth
+        if not merit.any():  # the rest repeat those chosen
             break
         chosen.append(int(merit.argmax()))
     return chosen

@@ -6,8 +6,8 @@ import logging
 
 from underfoot import Labeler
 
-from .checks import frame_digest
 from .dataset import Dataset
+from .formats.base import LabelledImage
 
 log = logging.getLogger(__name__)
 
@@ -15,8 +15,12 @@ KEY = "underfoot.frames"
 MOST_NOTED = 500
 
 
+def frame_digest(sample: LabelledImage) -> str:
+    return hashlib.sha256(sample.image.read_bytes()).hexdigest()[:12]
+
+
 def contents_digest(dataset: Dataset) -> str:
-    """Of every picture and label as training sees them, so that saved work is known to be of the same data."""
+    """A digest of every picture and label as training sees them, which ties saved work to its data."""
     digest = hashlib.sha256(repr((dataset.table.names, dataset.intake)).encode())
     for frame, labels in dataset.frames("Comparing"):
         digest.update(frame.tobytes())
@@ -25,21 +29,23 @@ def contents_digest(dataset: Dataset) -> str:
 
 
 def notes_on(learned: Dataset, held: Dataset) -> dict[str, str]:
-    """For the model file's metadata."""
-    digests = {"learned": learned.thinned(MOST_NOTED).samples, "held": held.samples}
-    return {KEY: json.dumps({key: list(map(frame_digest, samples)) for key, samples in digests.items()})}
+    """The model file's metadata entry for these frames."""
+    frames = {"learned": learned.thinned(MOST_NOTED).samples, "held": held.samples}
+    return {KEY: json.dumps({key: list(map(frame_digest, samples)) for key, samples in frames.items()})}
 
 
 def fair_part(dataset: Dataset, labeler: Labeler) -> Dataset:
-    """Of a dataset with no splits, the frames that the model's training kept out, if it was trained on this one."""
+    """The frames to score: those that the model's training kept out, if it learned from these and they are no split."""
     try:
         noted = json.loads(labeler.model.session.get_modelmeta().custom_metadata_map[KEY])
-        learned, held = set(noted["learned"]), set(noted["held"])
+        learned = set(noted["learned"])
+        held = set(noted["held"])
     except (KeyError, ValueError, TypeError):
         return dataset
     digests = list(map(frame_digest, dataset.samples))
     kept = [index for index, digest in enumerate(digests) if digest in held]
-    if not (seen := len(learned.intersection(digests))):
+    seen = len(learned.intersection(digests))
+    if not seen:
         return dataset
     if kept and not dataset.is_split:
         log.info("Scoring the %d of %d frames that training kept out.", len(kept), len(digests))

@@ -1,5 +1,6 @@
 """A dataset of simulated frames, in the usual layout."""
 
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,28 +12,32 @@ from underfoot.images.reading import write_labels
 from underfoot.sim import SCENES
 from underfoot.system.claims import claimed_folder
 from underfoot.system.files import check_space, whole_file
+from underfoot.system.prefetch import prefetched
 
-from .class_table import write_class_table
+from .class_file import write_class_table
 
 
 def write_simulated(root: Path, scene: str, frames: int) -> None:
-    """`frames` for training, and a quarter as many for validation, each from a scene of its own."""
-    with claimed_folder(root):
-        _write(root, scene, frames)
-
-
-def _write(root: Path, scene: str, frames: int) -> None:
+    """Write `frames` for training, and a quarter as many for validation, each from a scene of its own."""
     classes = SCENES[scene].classes
     colours = np.zeros((256, 3), np.uint8)
     colours[list(classes)] = palette(list(classes.values()))[: len(classes)]
-    splits = ["train"] * frames + ["valid"] * max(1, frames // 4)
-    for number, split in enumerate(tqdm(splits, "Simulating", unit=" frames", mininterval=1)):
-        images, labels = root / split / "images", root / split / "labels"
-        for folder in (images, labels):
-            folder.mkdir(parents=True, exist_ok=True)
-        check_space(root)
-        frame, ids = SCENES[scene](seed=number + 1).render(0)
-        with whole_file(images / f"{number:04d}.png") as partial:
-            partial.write_bytes(cv2.imencode(".png", frame)[1].tobytes())
-        write_labels(labels / f"{number:04d}.png", ids, colours)
-    write_class_table(root / "classes.csv", classes)
+    total = frames + max(1, frames // 4)
+    with claimed_folder(root):
+        rendered = prefetched(partial(_render, scene), range(total))
+        for number, (png, ids) in enumerate(tqdm(rendered, "Simulating", total, unit=" frames", mininterval=1)):
+            split = root / ("train" if number < frames else "valid")
+            for folder in ("images", "labels"):
+                (split / folder).mkdir(parents=True, exist_ok=True)
+            check_space(root)
+            with whole_file(split / f"images/{number:04d}.png") as unfinished:
+                unfinished.write_bytes(png)
+            write_labels(split / f"labels/{number:04d}.png", ids, colours)
+        write_class_table(root / "classes.csv", classes)
+
+
+def _render(scene: str, number: int) -> tuple[bytes, np.ndarray]:
+    """A frame as a PNG file, and its ids."""
+    frame, ids = SCENES[scene](seed=number + 1).render(0)
+    _, png = cv2.imencode(".png", frame)
+    return png.tobytes(), ids

@@ -17,7 +17,10 @@ def ints(*values: int) -> np.ndarray:
 
 
 class Graph:
-    """`graph("Add", x, 1.0)` appends a node and gives its output's name. Arrays and floats become constants."""
+    """An ONNX graph being written.
+
+    `graph("Add", x, 1.0)` appends a node and gives its output's name. Arrays and floats become constants.
+    """
 
     def __init__(self, prefix: str = "") -> None:
         self.nodes: list[onnx.NodeProto] = []
@@ -27,23 +30,24 @@ class Graph:
     def __call__(self, operator: str, *inputs: str | np.ndarray | float, output: str = "", **attributes: Any) -> str:
         name = f"{self._prefix}{operator}{len(self.nodes)}"
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        self.nodes.append(helper.make_node(operator, names, [output or name], name, **attributes))
+        self.nodes.append(helper.make_node(operator, names, [output or name], name=name, **attributes))
         return output or name
 
     def _constant(self, value: np.ndarray | float) -> str:
         array = np.asarray(value)
-        array = array.astype(np.float32) if array.dtype.kind == "f" else array
+        if array.dtype.kind == "f":
+            array = array.astype(np.float32)
         self.constants.append(numpy_helper.from_array(array, f"{self._prefix}constant{len(self.constants)}"))
         return self.constants[-1].name
 
     def model(self, features: Shape, outputs: Mapping[str, Shape]) -> onnx.ModelProto:
-        """The graph's input is named features."""
+        """The finished graph, with one input that is named features."""
         graph = helper.make_graph(
             self.nodes,
-            "underfoot",
-            [float_tensor("features", features)],
-            [float_tensor(name, shape) for name, shape in outputs.items()],
-            self.constants,
+            name="underfoot",
+            inputs=[float_tensor("features", features)],
+            outputs=[float_tensor(name, shape) for name, shape in outputs.items()],
+            initializer=self.constants,
         )
         return helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSETS[""])])
 

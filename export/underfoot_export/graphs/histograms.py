@@ -20,7 +20,10 @@ def _add_shares(graph: Graph) -> str:
 
 @dataclass(frozen=True)
 class NaiveBayes:
-    """Every region counts as `evidence` words. Its own thousands are not independent, and would make it certain."""
+    """Naive Bayes on a region's words.
+
+    Every region counts as `evidence` words. Its own thousands are not independent, and would make it certain.
+    """
 
     log_likelihoods: np.ndarray  # words x classes
     log_priors: np.ndarray
@@ -32,15 +35,14 @@ class NaiveBayes:
     def to_onnx(self) -> onnx.ModelProto:
         graph = Graph()
         centred = self.log_likelihoods - self.log_likelihoods.mean(1, keepdims=True)  # small sums round less
-        graph(
-            "Softmax", graph("Gemm", _add_shares(graph), self.evidence * centred, self.log_priors), output="memberships"
-        )
+        logits = graph("Gemm", _add_shares(graph), self.evidence * centred, self.log_priors)
+        graph("Softmax", logits, output="memberships")
         return graph.model((None, len(centred)), {"memberships": (None, len(self.log_priors))})
 
 
 @dataclass(frozen=True)
 class HistogramSvm:
-    """On square roots of shares, so that distance is Hellinger's, which a few full bins cannot dominate.
+    """An SVM on square roots of shares, so that distance is Hellinger's, which a few full bins cannot dominate.
 
     Those are first projected on `axes`, which makes each support vector short.
     """

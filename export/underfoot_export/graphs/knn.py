@@ -1,5 +1,6 @@
 """The ground-vehicle paper's Parzen classifier over the k nearest stored points, and its graph."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +10,13 @@ from sklearn.neighbors import NearestNeighbors
 from .builder import Graph, ints
 from .mlp import softmax
 
-GROUP = 16
-FAR = -1e9
+GROUP = 16  # stored points
+FAR = -1e9  # the score of the places that fill up the last group
 
 
 @dataclass(frozen=True)
 class Parzen:
-    """Each neighbour adds its Gaussian kernel to its class. Classes keep their shares of the points as priors."""
+    """k-NN in which each neighbour adds its Gaussian kernel to its class. The classes' shares of points are priors."""
 
     points: np.ndarray
     labels: np.ndarray
@@ -25,9 +26,11 @@ class Parzen:
 
     @classmethod
     def fitted(cls, points: np.ndarray, labels: np.ndarray, classes: int, k: int) -> "Parzen":
-        """The width is half the usual distance between neighbours."""
-        k, apart = min(k, len(points)), NearestNeighbors(n_neighbors=2).fit(points).kneighbors(points[::10])[0][:, 1]
-        return cls(points, labels, classes, k, max(float(np.median(apart)) / 2, 0.02))
+        """A classifier of these points, whose width is half the usual distance between neighbours."""
+        distances, _ = NearestNeighbors(n_neighbors=2).fit(points).kneighbors(points[::10])
+        usual_distance = float(np.median(distances[:, 1]))  # the nearest of all is the point itself
+        width = max(usual_distance / 2, 0.02)
+        return cls(points=points, labels=labels, classes=classes, k=min(k, len(points)), width=width)
 
     @property
     def stored(self) -> int:
@@ -39,8 +42,9 @@ class Parzen:
         return np.einsum("nk,nkc->nc", weights, np.eye(self.classes)[self.labels[nearest]])
 
     def to_onnx(self) -> onnx.ModelProto:
-        """The k nearest points lie in the k groups whose own nearest are nearest, so few scores need sorting."""
-        groups, depth = max(-(-len(self.points) // GROUP), self.k), self.points.shape[1] + 1
+        """Its graph. The k nearest points lie in the k groups whose own nearest are nearest, so few need sorting."""
+        groups = max(math.ceil(len(self.points) / GROUP), self.k)
+        depth = self.points.shape[1] + 1
         centre = self.points.mean(0)
         centred = self.points - centre
         # With a 1 after a row, these give its exponent, less what is the same for all points.
@@ -56,17 +60,19 @@ class Parzen:
         for member in range(GROUP):
             scores = graph("MatMul", rows, graph("Transpose", graph("Gather", table, np.array(member), axis=1)))
             best = graph("Max", best, scores) if best else scores
-        chosen = self._top(graph, best)[1]
+        _, chosen = self._top(graph, best)
         candidates = graph("Reshape", graph("Gather", table, chosen), ints(0, -1, depth))
         scores = graph("Squeeze", graph("MatMul", candidates, graph("Unsqueeze", rows, ints(2))), ints(2))
         exponents, places = self._top(graph, scores)
-        owners = graph("GatherElements", graph("Reshape", graph("Gather", labels, chosen), ints(0, -1)), places, axis=1)
+        candidate_labels = graph("Reshape", graph("Gather", labels, chosen), ints(0, -1))
+        owners = graph("GatherElements", candidate_labels, places, axis=1)
         votes = graph("Gather", np.eye(self.classes), owners)
         weighed = graph("Mul", votes, graph("Unsqueeze", graph("Softmax", exponents), ints(2)))
         graph("ReduceSum", weighed, ints(1), keepdims=0, output="memberships")
         return graph.model((None, depth - 1), {"memberships": (None, self.classes)})
 
     def _top(self, graph: Graph, scores: str) -> tuple[str, str]:
+        """The k best scores in each row, and their places."""
         values = graph("TopK", scores, ints(self.k), sorted=0)
         graph.nodes[-1].output.append(f"{values}.places")
         return values, f"{values}.places"

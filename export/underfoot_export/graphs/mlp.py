@@ -34,16 +34,14 @@ class Mlp:
         return sum(array.size for array in self.weights + self.biases)
 
     def vector(self) -> np.ndarray:
-        """Layer by layer, the weights and then the biases."""
-        return np.concatenate(
-            [array.ravel() for layer in zip(self.weights, self.biases, strict=True) for array in layer]
-        )
+        """All coefficients in one row: layer by layer, the weights and then the biases."""
+        layers = zip(self.weights, self.biases, strict=True)
+        return np.concatenate([array.ravel() for layer in layers for array in layer])
 
     def with_vector(self, vector: np.ndarray) -> "Mlp":
         ends = np.cumsum([weights.size + weights.shape[1] for weights in self.weights])
-        layers = [
-            part.reshape(-1, len(bias)) for part, bias in zip(np.split(vector, ends[:-1]), self.biases, strict=True)
-        ]
+        parts = np.split(vector, ends[:-1])
+        layers = [part.reshape(-1, len(bias)) for part, bias in zip(parts, self.biases, strict=True)]
         return replace(self, weights=[layer[:-1] for layer in layers], biases=[layer[-1] for layer in layers])
 
     def squared_error(self, rows: np.ndarray, targets: np.ndarray) -> float:
@@ -51,10 +49,11 @@ class Mlp:
 
     def layers(self, rows: np.ndarray) -> list[np.ndarray]:
         """The input, each hidden layer's values, and the linear outputs."""
+        _, activate = ACTIVATIONS[self.activation]
         values = [rows]
         for weights, bias in zip(self.weights, self.biases, strict=True):
             sums = values[-1] @ weights + bias
-            values.append(sums if weights is self.weights[-1] else ACTIVATIONS[self.activation][1](sums))
+            values.append(sums if weights is self.weights[-1] else activate(sums))
         return values
 
     def memberships(self, rows: np.ndarray) -> np.ndarray:
@@ -62,9 +61,11 @@ class Mlp:
         return np.maximum(scores, 0) if self.output == "clip" else softmax(scores)
 
     def to_onnx(self) -> onnx.ModelProto:
-        graph, values = Graph(), "features"
+        graph = Graph()
+        operator, _ = ACTIVATIONS[self.activation]
+        values = "features"
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            values = graph(ACTIVATIONS[self.activation][0], graph("Gemm", values, weights, bias))
+            values = graph(operator, graph("Gemm", values, weights, bias))
         scores = graph("Gemm", values, self.weights[-1], self.biases[-1])
         graph("Relu" if self.output == "clip" else "Softmax", scores, output="memberships")
         return graph.model((None, len(self.weights[0])), {"memberships": (None, len(self.biases[-1]))})

@@ -27,6 +27,7 @@ def final_step(estimator: Any) -> Any:
 
 
 def compile_estimator(estimator: Any) -> onnx.ModelProto:
+    """The graph of a fitted classifier, whose one output is memberships."""
     kind = type(estimator).__name__
     if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
         raise UnderfootError(f"expected a scikit-learn classifier, or a pipeline that ends in one, found {kind}")
@@ -37,21 +38,23 @@ def compile_estimator(estimator: Any) -> onnx.ModelProto:
     if hasattr(estimator, "best_estimator_"):
         return compile_estimator(estimator.best_estimator_)
     last = final_step(estimator)
-    ours = isinstance(last, SVC | NuSVC) and last.kernel == "rbf"
+    is_svm = isinstance(last, SVC | NuSVC)
+    is_rbf_svm = is_svm and last.kernel == "rbf"
+    has_probabilities = hasattr(estimator, "predict_proba")
     try:
         model = convert_sklearn(
             estimator,
-            "underfoot",
-            [("features", FloatTensorType([None, estimator.n_features_in_]))],
+            name="underfoot",
+            initial_types=[("features", FloatTensorType([None, estimator.n_features_in_]))],
             target_opset=OPSETS,
-            options={"zipmap": False} if hasattr(estimator, "predict_proba") or isinstance(last, SVC | NuSVC) else None,
-            custom_conversion_functions={type(last): _convert_svm} if ours else None,
+            options={"zipmap": False} if has_probabilities or is_svm else None,
+            custom_conversion_functions={type(last): _convert_svm} if is_rbf_svm else None,
         )
     except (RuntimeError, NotImplementedError, ValueError) as error:
         raise UnderfootError(f"skl2onnx cannot compile this {kind}: {str(error).splitlines()[0][:300]}") from None
     label, scores = (output.name for output in model.graph.output[:2])
     graph = Graph("underfoot.")
-    if ours or hasattr(estimator, "predict_proba"):
+    if is_rbf_svm or has_probabilities:
         graph("Identity", scores, output="memberships")
     else:
         _add_one_hot(graph, label, estimator.classes_)
@@ -64,7 +67,7 @@ def compile_estimator(estimator: Any) -> onnx.ModelProto:
 
 
 def _convert_svm(scope: Any, operator: Any, container: Any) -> None:
-    """skl2onnx's own SVMClassifier node takes one row and one support vector at a time."""
+    """Our converter for an RBF SVM. skl2onnx's own node takes one row and one support vector at a time."""
     graph = Graph(scope.get_unique_operator_name("svm") + ".")
     label, memberships = (output.full_name for output in operator.outputs)
     rows = graph("Cast", operator.inputs[0].full_name, to=onnx.TensorProto.FLOAT)
@@ -80,6 +83,7 @@ def _convert_svm(scope: Any, operator: Any, container: Any) -> None:
 
 
 def _add_one_hot(graph: Graph, label: str, classes: np.ndarray) -> None:
+    """Add memberships that are 1 for the predicted label, and 0 for the rest."""
     values = classes.astype(object if classes.dtype.kind in "OUS" else np.int64)
     keys: dict[str, Any] = {"keys_strings" if values.dtype == object else "keys_int64s": values.tolist()}
     position = graph("LabelEncoder", label, domain="ai.onnx.ml", values_int64s=list(range(len(values))), **keys)

@@ -1,5 +1,6 @@
 """A one-against-one RBF support vector machine, and its graph of matrix products."""
 
+import math
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -16,7 +17,7 @@ BLOCK = 128  # support vectors whose kernel values, for a frame's rows, stay in 
 MOST_BLOCKS = 128
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RbfSvm:
     vectors: np.ndarray  # support vectors x features
     coefficients: np.ndarray  # support vectors x pairs; a positive decision favours the pair's first class
@@ -28,6 +29,7 @@ class RbfSvm:
     @classmethod
     def from_libsvm(
         cls,
+        *,
         vectors: np.ndarray,
         counts: np.ndarray,
         dual: np.ndarray,
@@ -35,26 +37,41 @@ class RbfSvm:
         gamma: float,
         sigmoids: np.ndarray | None,
     ) -> "RbfSvm":
-        """From libsvm's layout: vectors grouped by class, each with a coefficient against every other class."""
+        """An SVM in libsvm's layout: vectors grouped by class, each with a coefficient against every other class."""
         owner = np.repeat(np.arange(len(counts)), counts)
-        columns = [(owner == i) * dual[j - 1] + (owner == j) * dual[i] for i, j in combinations(range(len(counts)), 2)]
-        return cls(vectors, np.stack(columns, 1), -rho, gamma, len(counts), sigmoids)
+        columns = [
+            np.select([owner == first, owner == second], [dual[second - 1], dual[first]], 0.0)
+            for first, second in combinations(range(len(counts)), 2)
+        ]
+        return cls(
+            vectors=vectors,
+            coefficients=np.stack(columns, 1),
+            intercepts=-rho,
+            gamma=gamma,
+            classes=len(counts),
+            sigmoids=sigmoids,
+        )
 
     @classmethod
     def from_estimator(cls, svc: Any) -> "RbfSvm":
         # The private copies keep libsvm's signs, which the public ones flip for two classes.
-        vectors, dual = (a.toarray() if hasattr(a, "toarray") else a for a in (svc.support_vectors_, svc._dual_coef_))
-        sigmoids = np.stack([svc._probA, svc._probB]) if len(svc._probA) else None
-        return cls.from_libsvm(vectors, svc.n_support_, dual, -svc._intercept_, svc._gamma, sigmoids)
+        return cls.from_libsvm(
+            vectors=_dense(svc.support_vectors_),
+            counts=svc.n_support_,
+            dual=_dense(svc._dual_coef_),
+            rho=-svc._intercept_,
+            gamma=svc._gamma,
+            sigmoids=np.stack([svc._probA, svc._probB]) if len(svc._probA) else None,
+        )
 
     @property
     def stored(self) -> int:
-        """As libsvm keeps it."""
+        """The number of coefficients that libsvm would keep."""
         return int(self.vectors.size + len(self.vectors) * (self.classes - 1) + len(self.intercepts))
 
     @property
     def _sides(self) -> tuple[np.ndarray, np.ndarray]:
-        """Classes x pairs: where each class is the first of a pair, and where the second."""
+        """Where each class is the first of a pair, and where the second, both as classes x pairs."""
         first, second = np.triu_indices(self.classes, 1)
         return np.eye(self.classes)[:, first], np.eye(self.classes)[:, second]
 
@@ -62,16 +79,16 @@ class RbfSvm:
         return np.exp(-self.gamma * cdist(rows, self.vectors, "sqeuclidean")) @ self.coefficients + self.intercepts
 
     def memberships(self, rows: np.ndarray) -> np.ndarray:
-        """In double precision, with the coupling problem of Wu, Lin and Weng (2004) solved exactly."""
+        """The memberships in double precision, with the coupling of Wu, Lin and Weng (2004) solved exactly."""
         decisions = self.decisions(rows)
         first, second = self._sides
         if self.sigmoids is None:
-            return np.eye(self.classes)[((decisions > 0) @ first.T + (decisions <= 0) @ second.T).argmax(1)]
+            votes = (decisions > 0) @ first.T + (decisions <= 0) @ second.T
+            return np.eye(self.classes)[votes.argmax(1)]
         wins = expit(-(self.sigmoids[0] * decisions + self.sigmoids[1])).clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
         residuals = (1 - wins)[:, None] * first - wins[:, None] * second
-        shares = np.linalg.solve(residuals @ residuals.transpose(0, 2, 1) + 1, np.ones((len(rows), self.classes, 1)))[
-            ..., 0
-        ]
+        systems = residuals @ residuals.transpose(0, 2, 1) + 1
+        shares = np.linalg.solve(systems, np.ones((len(rows), self.classes, 1)))[..., 0]
         return shares / shares.sum(1, keepdims=True)
 
     def to_onnx(self) -> onnx.ModelProto:
@@ -81,15 +98,14 @@ class RbfSvm:
 
     def add_to(self, graph: Graph, rows: str, output: str) -> None:
         decisions = self._add_decisions(graph, rows)
-        shares = (
-            self._add_votes(graph, decisions)
-            if self.sigmoids is None
-            else self._add_coupling(graph, decisions, self.sigmoids)
-        )
+        if self.sigmoids is None:
+            shares = self._add_votes(graph, decisions)
+        else:
+            shares = self._add_coupling(graph, decisions, self.sigmoids)
         graph("Transpose", shares, output=output)
 
     def _add_decisions(self, graph: Graph, rows: str) -> str:
-        """Pairs x rows. Rows run along the last axis from here on, so that every operator works on long vectors."""
+        """Add the decisions, as pairs x rows. With rows along the last axis, every operator works on long vectors."""
         # Distances come from |x|^2 - 2xv + |v|^2, which cancels badly in float32 far from the origin.
         centre = self.vectors.mean(0).astype(np.float32)
         vectors = self.vectors - centre
@@ -99,9 +115,10 @@ class RbfSvm:
         columns = graph("Concat", columns, squares, ones, axis=0)
         exponents = -self.gamma * np.column_stack([-2 * vectors, np.ones(len(vectors)), (vectors**2).sum(1)])
         decisions = graph("MatMul", self.intercepts[:, None], ones)
-        blocks = min(-(-len(vectors) // BLOCK), MOST_BLOCKS)
+        blocks = min(math.ceil(len(vectors) / BLOCK), MOST_BLOCKS)
         # Every block takes from every class, so that terms cancel as they come and float32 sums stay exact enough.
-        for block in (slice(start, None, blocks) for start in range(blocks)):
+        for start in range(blocks):
+            block = slice(start, None, blocks)
             kernel = graph("Exp", graph("MatMul", exponents[block], columns))
             decisions = graph("Gemm", self.coefficients[block].T, kernel, decisions)
         return decisions
@@ -112,14 +129,12 @@ class RbfSvm:
         return graph("Hardmax", graph("Gemm", first - second, wins, second.sum(1, keepdims=True)), axis=0)
 
     def _add_coupling(self, graph: Graph, decisions: str, sigmoids: np.ndarray) -> str:
-        count, (first, second) = self.classes, self._sides
+        """Add the classes' shares that agree best with every pair's probability."""
+        count = self.classes
+        first, second = self._sides
         bound = np.log(1 / LEAST_PROBABILITY - 1)
-        odds = graph(
-            "Exp",
-            graph(
-                "Clip", graph("Add", graph("Mul", decisions, sigmoids[0, :, None]), sigmoids[1, :, None]), -bound, bound
-            ),
-        )
+        log_odds = graph("Add", graph("Mul", decisions, sigmoids[0, :, None]), sigmoids[1, :, None])
+        odds = graph("Exp", graph("Clip", log_odds, -bound, bound))
         wins = graph("Reciprocal", graph("Add", odds, 1.0))
         losses = graph("Mul", odds, wins)
         # The optimum solves (Q + 1) p = 1 up to scale. Each entry of Q is a class's sum of squares or a pair's product.
@@ -128,16 +143,23 @@ class RbfSvm:
         entries = graph("Add", graph("Pad", graph("Concat", diagonal, products, axis=0), ints(0, 0, 1, 0)), 1.0)
         layout = np.full((count, count + 1), -1, np.int64)  # the last entry is the padding: the right-hand side's 1
         upper = np.triu_indices(count, 1)
-        layout[upper] = layout[upper[::-1]] = count + np.arange(len(upper[0]))
+        layout[upper] = count + np.arange(len(upper[0]))
+        layout[upper[::-1]] = layout[upper]
         layout[np.diag_indices(count)] = np.arange(count)
-        system = graph("Gather", entries, layout)
-        # Gauss-Jordan elimination, for all rows at once; a positive definite matrix needs no pivoting.
-        for step in range(count):
-            column = graph("Slice", system, ints(0), ints(1), ints(1))
-            rest = graph("Slice", system, ints(1), ints(count + 1), ints(1))
-            pivot_row = graph("Div", graph("Gather", rest, ints(step)), graph("Gather", column, ints(step)))
-            system = graph(
-                "Sub", rest, graph("Mul", graph("Sub", column, np.eye(count)[step, :, None, None]), pivot_row)
-            )
-        shares = graph("Relu", graph("Squeeze", system, ints(1)))
+        shares = graph("Relu", _add_solution(graph, graph("Gather", entries, layout), count))
         return graph("Div", shares, graph("ReduceSum", shares, ints(0)))
+
+
+def _add_solution(graph: Graph, system: str, count: int) -> str:
+    """Add Gauss-Jordan elimination, for all rows at once. A positive definite matrix needs no pivoting."""
+    for step in range(count):
+        column = graph("Slice", system, ints(0), ints(1), ints(1))
+        rest = graph("Slice", system, ints(1), ints(count + 1), ints(1))
+        pivot_row = graph("Div", graph("Gather", rest, ints(step)), graph("Gather", column, ints(step)))
+        factors = graph("Sub", column, np.eye(count)[step, :, None, None])
+        system = graph("Sub", rest, graph("Mul", factors, pivot_row))
+    return graph("Squeeze", system, ints(1))
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)

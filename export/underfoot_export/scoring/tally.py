@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from underfoot import Labeler, UnderfootError
 from underfoot.classes import UNKNOWN, TerrainClass
 from underfoot.model.extract import Textons
-from underfoot_export.data.class_table import UNLISTED, ClassTable, read_class_table
-from underfoot_export.data.dataset import Dataset, table_path
+from underfoot_export.data.dataset import Dataset
 
+from .matching import shared_classes
 from .regions import RegionTally, marked_regions, true_contents
 
 CALIBRATION_BINS = 15
+PIXELS_AT_ONCE = 1 << 24  # OpenCV gives its counts as float32, which holds whole numbers up to this
 
 
 @dataclass
@@ -32,27 +34,36 @@ class Tally:
         self.by_confidence = np.zeros((2, 256), np.int64)
 
     def add(self, truth: np.ndarray, labels: np.ndarray, confidence: np.ndarray | None = None) -> None:
+        """Count one frame. All three hold values from 0 to 255."""
         count = len(self.classes)
-        pairs = np.minimum(truth, count).astype(np.uint16) * (count + 1) + np.minimum(labels, count)
-        confusion = np.bincount(pairs.ravel(), minlength=(count + 1) ** 2).reshape(count + 1, -1)[:count]
+        pairs = _pair_counts(truth, labels, rows=count)
+        confusion = np.column_stack([pairs[:, :count], pairs[:, count:].sum(1)])
         self.confusion += confusion
         self.errors.append(float(100 * (confusion.sum() - confusion.trace()) / max(confusion.sum(), 1)))
         if confidence is not None:
-            outcome = ((truth == labels) + (truth == UNKNOWN) * np.uint16(2)) * np.uint16(256) + confidence
-            self.by_confidence += np.bincount(outcome.ravel(), minlength=1024).reshape(4, 256)[:2]
+            outcomes = (truth == labels).view(np.uint8)  # 0 is wrong, and 1 is right
+            outcomes[truth == UNKNOWN] = UNKNOWN
+            self.by_confidence += _pair_counts(outcomes, confidence, rows=2)
         self.frames += 1
 
     def scores(self) -> dict[str, float]:
-        """Percentages. A pixel left unknown is wrong, and a class absent from the truth is not scored."""
-        hits, true, given = self.confusion.diagonal(), self.confusion.sum(1), self.confusion.sum(0)
-        present = {index: self.classes[index].name for index in np.flatnonzero(true)}
-        iou = {f"iou_{name}": hits[i] / (true[i] + given[i] - hits[i]) for i, name in present.items()}
-        shares = {"miou": np.mean(list(iou.values())), "pixel_accuracy": hits.sum() / true.sum()}
-        shares |= {"unknown": given[-1] / true.sum(), **iou}
-        drivable = [index for index, entry in enumerate(self.classes) if entry.role == "drivable"]
-        for i, name in present.items():
-            if drivable and i not in drivable:
-                shares[f"{name}_as_drivable"] = self.confusion[i, drivable].sum() / true[i]
+        """The figures, as percentages. A pixel left unknown is wrong; a class absent from the truth is not scored."""
+        hits = self.confusion.diagonal()
+        true = self.confusion.sum(1)
+        given = self.confusion.sum(0)
+        unions = true + given[:-1] - hits
+        present = {label: self.classes[label].name for label in np.flatnonzero(true)}
+        iou = {f"iou_{name}": hits[label] / unions[label] for label, name in present.items()}
+        shares = {
+            "miou": np.mean(list(iou.values())),
+            "pixel_accuracy": hits.sum() / true.sum(),
+            "unknown": given[-1] / true.sum(),
+            **iou,
+        }
+        drivable = [label for label, entry in enumerate(self.classes) if entry.role == "drivable"]
+        for label, name in present.items():
+            if drivable and label not in drivable:
+                shares[f"{name}_as_drivable"] = self.confusion[label, drivable].sum() / true[label]
         return {key: round(100 * float(share), 1) for key, share in shares.items()}
 
     def calibration_error(self) -> float:
@@ -60,74 +71,46 @@ class Tally:
         levels = np.arange(256) / 255
         bins = np.minimum((levels * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
         pixels = self.by_confidence.sum(0)
-        return float(np.abs(np.bincount(bins, self.by_confidence[1] - levels * pixels)).sum() / pixels.sum())
+        right_beyond_promise = self.by_confidence[1] - levels * pixels
+        return float(np.abs(np.bincount(bins, right_beyond_promise)).sum() / pixels.sum())
 
     def confidence_auroc(self) -> float:
         """The chance that a right pixel has more confidence than a wrong one."""
         wrong, right = self.by_confidence.astype(float)
-        return (
-            float(right @ (wrong.cumsum() - wrong / 2) / (right.sum() * wrong.sum()))
-            if wrong.any() and right.any()
-            else 1.0
-        )
+        if not (wrong.any() and right.any()):
+            return 1.0
+        return float(right @ (wrong.cumsum() - wrong / 2) / (right.sum() * wrong.sum()))
+
+
+def _pair_counts(first: np.ndarray, second: np.ndarray, rows: int) -> np.ndarray:
+    """How often each value below `rows` in `first` meets each of the 256 values in `second`."""
+    planes = [np.ravel(values).astype(np.uint8, copy=False)[None] for values in (first, second)]
+    counts = np.zeros((rows, 256), np.int64)
+    for start in range(0, first.size, PIXELS_AT_ONCE):
+        parts = [plane[:, start : start + PIXELS_AT_ONCE] for plane in planes]
+        found = cv2.calcHist(parts, channels=[0, 1], mask=None, histSize=[rows, 256], ranges=[0, rows, 0, 256])
+        counts += found.astype(np.int64)
+    return counts
 
 
 def evaluate(labeler: Labeler, dataset: Dataset) -> Tally:
+    """The tally of a model on every frame of a dataset."""
     classes, translation = shared_classes(labeler, dataset)
     tally = Tally(classes)
     for frame, truth in dataset.frames("Scoring"):
         estimate = labeler.classify(labeler.extract(frame))
         result = labeler.paint(estimate, truth.shape)
         if isinstance(labeler.spec.extractor, Textons):
-            marked, marked_truth = marked_regions(labeler.spec.extractor, estimate.features, truth)
+            histograms, marked_truth = marked_regions(labeler.spec.extractor, estimate.features, truth)
+            scores = labeler.scores(histograms)[0]
+            tally.regions.add_marked(histograms.sum(1), marked_truth, scores, translation=translation)
             contents = true_contents(estimate.features, truth, len(classes))
-            tally.regions.add_marked(marked.sum(1), marked_truth, labeler.scores(marked)[0], translation)
             tally.regions.add_automatic(contents, translation[estimate.scores.argmax(1)])
-        tally.add(truth, translation[result.labels], result.confidence)
-        tally.unfamiliar_frames += result.unfamiliar
+        tally.add(truth, cv2.LUT(result.labels, translation), result.confidence)
+        if result.unfamiliar:
+            tally.unfamiliar_frames += 1
     if not tally.confusion.any():
         raise UnderfootError(
             f"{dataset.split}: expected labelled pixels, found only ignored ones; check {dataset.table.path}"
         )
     return tally
-
-
-def shared_classes(labeler: Labeler, dataset: Dataset) -> tuple[tuple[TerrainClass, ...], np.ndarray]:
-    """The classes to score, and a table from the model's labels to them.
-
-    Classes match by name. A model of the dataset's own classes is merged to a coarser table through their ids.
-    """
-    table = dataset.table
-    names = [name.casefold() for name in labeler.classes]
-    translation = np.full(256, UNKNOWN, np.uint8)
-    own_path = table_path(dataset.split)
-    all_known = set(_names(table)) <= set(names)
-    if not all_known and own_path.is_file() and set(_names(own := read_class_table(own_path))) <= set(names):
-        classes = list(table.classes)
-        for label, entry in enumerate(labeler.spec.classes):
-            if names[label] in _names(own):
-                merged = table.index[own.index == _names(own).index(names[label])][0]
-                translation[label] = UNKNOWN if merged == UNLISTED else merged
-            elif names[label] in _names(table):
-                translation[label] = _names(table).index(names[label])
-            else:  # as those that an adapted model keeps from its base
-                translation[label] = len(classes)
-                classes.append(entry)
-        return tuple(classes), translation
-    # A class that the model lacks is always wrong; with few in common, it is simply the wrong table.
-    if 2 * len(set(_names(table)) & set(names)) > len(table.classes) * (not table.derived):
-        known = dict(zip(names, labeler.spec.classes, strict=True))
-        own_classes = tuple(
-            known.get(entry.name.casefold(), entry) if table.derived else entry for entry in table.classes
-        )
-        classes = [*own_classes, *(entry for name, entry in known.items() if name not in _names(table))]
-        translation[: len(names)] = [[entry.name.casefold() for entry in classes].index(name) for name in names]
-        return tuple(classes), translation
-    raise UnderfootError(
-        f"{table.path}: expected the classes of {labeler.model.name} ({', '.join(labeler.classes)}), "
-        f"found {', '.join(table.names)}; pass --classes with a table that gives these ids the model's names"
-    )
-
-
-def _names(table: ClassTable) -> list[str]:
-    return [name.casefold() for name in table.names]

@@ -1,65 +1,109 @@
-"""What a user can choose about training."""
+"""How a training option is declared: once, as a dataclass field, from which its flag and its checks follow."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+import math
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, Literal, get_args, get_origin
 
-if TYPE_CHECKING:
-    import numpy as np
+from underfoot import UnderfootError
 
-    from underfoot.classes import Role
-    from underfoot.model.extract import ExtractorSettings
-    from underfoot.model.file import ModelSpec
-    from underfoot.model.paint import PainterSettings
-    from underfoot_export.data.dataset import Dataset
+
+class OptionError(UnderfootError):
+    """An option has a bad value, or would do nothing."""
 
 
 @dataclass(frozen=True)
+class Range:
+    """The numbers from `least` to `most`."""
+
+    least: float
+    most: float | None = None
+    whole: bool = False
+    above_least: bool = False  # `least` itself is left out
+
+    def __contains__(self, value: object) -> bool:
+        if not isinstance(value, Integral if self.whole else Real):
+            return False
+        number = float(value)
+        if not math.isfinite(number) or (self.most is not None and number > self.most):
+            return False
+        return number > self.least if self.above_least else number >= self.least
+
+    def __str__(self) -> str:
+        noun = "a whole number" if self.whole else "a number"
+        start = "above" if self.above_least else "from"
+        end = "" if self.most is None else f" to {self.most}"
+        return f"{noun} {start} {self.least}{end}"
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The numbers of units in a network's hidden layers."""
+
+    def __contains__(self, value: object) -> bool:
+        if not isinstance(value, tuple | list):
+            return False
+        return 1 <= len(value) <= 8 and all(units in Range(1, 999, whole=True) for units in value)
+
+    def __str__(self) -> str:
+        return "up to eight layers of under 1000 units, such as 40,40"
+
+
+@dataclass(frozen=True)
+class Clash:
+    """Another option's value that leaves this option with nothing to do."""
+
+    other: str
+    value: object
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Option:
+    """What a user may give for one field, and how `underfoot train --help` describes it."""
+
+    help: str
+    within: Range | Layers | None = None
+    choices: tuple[str, ...] = ()
+    short: str = ""  # a flag of one letter
+    metavar: str | None = None
+    clash: Clash | None = None
+    default: Any = None
+
+    def flags(self, name: str) -> list[str]:
+        long = "--" + name.replace("_", "-")
+        return [self.short, long] if self.short else [long]
+
+    def refusal(self, name: str, reason: str) -> OptionError:
+        return OptionError(f"{' / '.join(self.flags(name))} {reason}.")
+
+    def check(self, name: str, value: object) -> None:
+        if value is None and self.default is None:
+            return
+        if self.choices and value not in self.choices:
+            raise self.refusal(name, f"must be one of {', '.join(self.choices)}, and is {value!r}")
+        if isinstance(self.default, bool | str) and not isinstance(value, type(self.default)):
+            raise self.refusal(name, f"must be a {type(self.default).__name__}, and is {value!r}")
+        if self.within is not None and value not in self.within:
+            raise self.refusal(name, f"must be {self.within}, and is {value!r}")
+
+
+def option(default: Any, help: str, *, choices: Any = (), **more: Any) -> Any:
+    """A field that the user may set. `choices` are names, or a Literal of them; `more` are fields of `Option`."""
+    names = get_args(choices) if get_origin(choices) is Literal else tuple(choices)
+    return field(default=default, metadata={"option": Option(help=help, choices=names, default=default, **more)})
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options:
-    """None means the method's own default."""
+    """The options that every method has. A default of None leaves the value to the method."""
 
+    seed: int = option(0, "The same seed gives the same model.", within=Range(0, 2**32 - 1, whole=True))
+    credit: str = option("", "Credit for the training data, kept in the model file.")
+
+    # The job fills in fields like this one, which are no options.
     method: str
-    base: str | None = None  # a cells-context model to adapt
-    roles: "Mapping[str, Role]" = field(default_factory=dict)  # for its classes, by name in lower case
-    seed: int = 0
-    credit: str = ""
-    steps: int | None = None
-    outliers: float = 0.1
-    descriptor: str = "u-surf-36"
-    subset: Literal["all", "dense", "non-dense"] = "all"
-    neighbours: int = 3
-    trainer: Literal["adam", "lm", "rprop"] = "adam"
-    hidden: tuple[int, ...] = (60, 60)
-    svm_search: bool = False
-    svm_c: float = 4.0
-    svm_gamma: float | None = None
-    words: Literal["both", "texton", "intensity", "sift", "grif"] = "both"
-    textons: int = 1000
-    segmentation: Literal["superpixels", "bands"] = "superpixels"
-    regions: int | None = None
-    upright: bool = True
-    views: int | None = None
-    batch: int | None = None
-    holdout: float | None = None
-    caution: float | None = None
-    simulated: float = 0.0
-    teacher: str | None = None
-    checkpoint: Path | None = None
 
-    def spec(
-        self, dataset: "Dataset", extractor: "ExtractorSettings", painter: "PainterSettings", counts: "np.ndarray"
-    ) -> "ModelSpec":
-        """`counts` is how much each class weighed in training."""
-        from underfoot.model.file import ModelSpec
-
-        priors = as_priors(counts)
-        intake = dataset.intake
-        assert intake is not None
-        return ModelSpec(
-            self.method, dataset.table.classes, intake.kind, extractor, painter, self.credit, intake.mapping, priors
-        )
-
-
-def as_priors(counts: "np.ndarray") -> tuple[float, ...]:
-    return tuple(max(round(float(share), 6), 1e-6) for share in counts / counts.sum())
+    @classmethod
+    def declared(cls) -> dict[str, Option]:
+        return {entry.name: entry.metadata["option"] for entry in fields(cls) if "option" in entry.metadata}

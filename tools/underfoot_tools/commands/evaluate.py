@@ -17,6 +17,7 @@ from . import PATH, claim_output, dataset_options, input_option, overwrite_optio
 @overwrite_option
 @click.option("--json", "as_json", is_flag=True, help="Print the first model's figures as JSON.")
 def evaluate(
+    *,
     model: str,
     dataset: Path,
     classes: Path | None,
@@ -31,23 +32,25 @@ def evaluate(
 ) -> None:
     """Score a model on labelled frames: a dataset's valid split, the split named, or what its training kept out."""
     from underfoot import Labeler
-    from underfoot_export.data.dataset import open_dataset
+    from underfoot_export.data.opening import open_dataset
     from underfoot_export.data.provenance import fair_part
     from underfoot_export.scoring import tally as scoring
     from underfoot_tools.reports.scores import Scored, as_text, write_report
 
     if report:
         claim_output(report, overwrite)
-    data = open_dataset(dataset, ["valid", "test"], classes, band, images)
-    labelers = [
-        Labeler(model, input=kind, priors=priors),
-        *(Labeler(name, input=kind) for name in filter(None, [compare])),
-    ]
+    data = open_dataset(dataset, ["valid", "test"], classes, band=band, images=images)
+    labelers = [Labeler(model, input=kind, priors=priors)]
+    if compare:
+        labelers.append(Labeler(compare, input=kind))
     for labeler in labelers:
         data = fair_part(data, labeler)
     names = [Path(labeler.model.name).name for labeler in labelers]
-    names = names if len(set(names)) == len(names) else [labeler.model.name for labeler in labelers]
-    models = [Scored(name, each, scoring.evaluate(each, data)) for name, each in zip(names, labelers, strict=True)]
+    if len(set(names)) < len(names):  # only their folders tell them apart
+        names = [labeler.model.name for labeler in labelers]
+    models = [
+        Scored(name, labeler, scoring.evaluate(labeler, data)) for name, labeler in zip(names, labelers, strict=True)
+    ]
     click.echo(json.dumps(models[0].tally.scores(), indent=2) if as_json else as_text(models, data))
     if report:
         write_report(report, models, data)

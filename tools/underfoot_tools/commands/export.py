@@ -30,6 +30,7 @@ from .flags import refuse_typed
 )
 @click.option("--softmax", is_flag=True, help=".npz: the outputs are logits, not fitted to +1 and -1.")
 def export(
+    *,
     classifier: Path,
     extractor: str,
     classes: Path,
@@ -43,20 +44,25 @@ def export(
 ) -> None:
     """Make a model file of a classifier trained elsewhere: .skops, libsvm or .npz."""
     from underfoot.system.extras import require
-    from underfoot_export.data.class_table import read_class_table
+    from underfoot_export.data.class_file import read_class_table
 
     require("train")
-    from underfoot_export.graphs.foreign import compile_foreign, format_of, read_foreign
+    from underfoot_export.foreign.classifier import compile_foreign
+    from underfoot_export.foreign.reading import format_of, read_foreign
     from underfoot_export.graphs.writer import write_model
 
-    table, settings = read_class_table(classes), row_extractor(extractor)
+    table = read_class_table(classes)
+    settings = row_extractor(extractor)
     claim_output(output, overwrite)
-    kind = "grey" if extractor == "surf" and kind in (None, "colour") else kind or "colour"
+    if kind in (None, "colour"):
+        kind = "grey" if extractor == "surf" else "colour"
     found = format_of(classifier)
     if found != "skops":
         refuse_typed(["trust"], f"is for a .skops file, and {classifier} is none; leave it out")
     if found != "npz":
         refuse_typed(["activation", "softmax"], f"is for a .npz of weights, and {classifier} is none; leave it out")
-    foreign = read_foreign(classifier, settings.columns, trust, activation, "softmax" if softmax else "clip")
-    gap = write_model(output, compile_foreign(foreign, table, settings, kind, credit))
+    foreign = read_foreign(
+        classifier, settings.columns, trusted=trust, activation=activation, output="softmax" if softmax else "clip"
+    )
+    gap = write_model(output, compile_foreign(foreign, table, settings, kind=kind, credit=credit))
     click.echo(f"Wrote {output} ({output.stat().st_size / 1000:.0f} kB); it matches {classifier} within {gap:.1g}.")

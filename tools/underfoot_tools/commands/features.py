@@ -23,6 +23,7 @@ from . import (
 @input_option
 @cluster_option
 def features(
+    *,
     dataset: Path,
     extractor: str,
     classes: Path | None,
@@ -35,10 +36,11 @@ def features(
 ) -> None:
     """Write labelled rows for training elsewhere, as .npz, .csv or .libsvm."""
     from underfoot_export import parallel
-    from underfoot_export.data.dataset import open_dataset
-    from underfoot_export.graphs.feature_file import write_features
+    from underfoot_export.data.opening import open_dataset
+    from underfoot_export.training.feature_file import write_features
 
-    data = open_dataset(dataset, ["train"], classes, band, images).for_model(kind, one_channel=extractor == "surf")
+    data = open_dataset(dataset, ["train"], classes, band=band, images=images)
+    data = data.for_model(kind, one_channel=extractor == "surf")
     claim_output(output, overwrite)
     with parallel.cluster(cluster):
         count = write_features(output, data, row_extractor(extractor))

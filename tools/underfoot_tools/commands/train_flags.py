@@ -1,46 +1,70 @@
-"""Which of `train`'s flags go with which method, and with each other."""
+"""`train`'s flags for the methods' options, made from their declarations."""
 
+import re
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from .flags import refuse_typed
+from underfoot_export.training.methods import METHODS, every_option, methods_with
+from underfoot_export.training.options import Layers, Option, Range
 
-_SURF = ("surf-mlp", "surf-svm", "surf-knn")
-_TEXTON = ("texton-svm", "texton-bayes")
-_CELLS = ("cells-mlp", "cells-context")
-# The methods that use each flag; all use those that are not here. Adapting counts as cells-context.
-METHODS_OF = {
-    "view": (*_CELLS, *_SURF),
-    "steps": (*_CELLS, "surf-mlp"),
-    "hidden": ("cells-mlp", "surf-mlp"),
-    "views": _CELLS,
-    "neighbours": ("surf-knn",),
-    "trainer": ("surf-mlp",),
-    **dict.fromkeys(("outliers", "descriptor", "subset"), _SURF),
-    **dict.fromkeys(("svm_search", "svm_c", "svm_gamma"), ("surf-svm", "texton-svm")),
-    **dict.fromkeys(("words", "textons", "segmentation", "regions"), _TEXTON),
-    **dict.fromkeys(("batch", "holdout", "caution", "simulated", "teacher"), ("cells-context",)),
-}
+from . import Number
 
 
-def named_method(choices: dict[str, Any]) -> str | None:
-    """The method that the flags name or imply, if any."""
-    method: str | None = choices["method"]
-    if choices["base"] and (method not in (None, "cells-context") or choices["teacher"]):
-        raise click.UsageError("--from adapts a cells-context model; leave out --method and --teacher.")
-    if choices["base"] or choices["teacher"]:
-        return method or "cells-context"
-    return method
+class TrainCommand(click.Command):
+    """A command whose help lists the flags that only the papers' methods take under their own heading."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        usual: list[tuple[str, str]] = []
+        papers: list[tuple[str, str]] = []
+        for param in self.get_params(ctx):
+            record = param.get_help_record(ctx)
+            if record and isinstance(param, click.Option):
+                section = papers if _is_only_for_papers(param.name or "") else usual
+                section.append(record)
+        for heading, records in (("Options", usual), ("Options of the papers' methods", papers)):
+            with formatter.section(heading):
+                formatter.write_dl(records)
 
 
-def refuse_unused(choices: dict[str, Any]) -> None:
-    """Of the flags that the chosen method would not use."""
-    used = f"--from {choices['base']}" if choices["base"] else choices["method"]
-    for name, methods in METHODS_OF.items():
-        if choices["method"] not in methods:
-            refuse_typed([name], f"does nothing with {used}; leave it out, or use --method {' or '.join(methods)}")
-    if choices["svm_search"]:
-        refuse_typed(["svm_c", "svm_gamma"], "is what --svm-search finds; leave one of them out")
-    if choices["words"] == "intensity":
-        refuse_typed(["textons"], "does nothing with --words intensity; leave one of them out")
+def _is_only_for_papers(name: str) -> bool:
+    methods = methods_with(name)
+    return bool(methods) and all(METHODS[method].paper for method in methods)
+
+
+def method_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give the command a flag for each option of any method."""
+    for name, declared in reversed(every_option().items()):
+        command = click.option(
+            *declared.flags(name), help=declared.help, metavar=declared.metavar, **_parsing(declared)
+        )(command)
+    return command
+
+
+def _parsing(declared: Option) -> dict[str, Any]:
+    """The keywords that tell click how to read this option."""
+    if isinstance(declared.default, bool):
+        return {"is_flag": True}
+    if isinstance(declared.within, Layers):
+        return {"default": ",".join(map(str, declared.default)), "callback": _layers}
+    if isinstance(declared.within, Range):
+        return {"default": declared.default, "type": number_in(declared.within)}
+    if declared.choices:
+        return {"default": declared.default, "type": click.Choice(declared.choices, case_sensitive=False)}
+    return {"default": declared.default}
+
+
+def number_in(within: Range) -> click.ParamType:
+    number: Any = click.IntRange if within.whole else Number
+    param_type: click.ParamType = number(within.least, within.most, min_open=within.above_least)
+    return param_type
+
+
+def _layers(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, ...]:
+    words = re.split(r"[,x -]+", text.strip())
+    if all(re.fullmatch(r"[0-9]{1,9}", word) for word in words):
+        layers = tuple(map(int, words))
+        if layers in Layers():
+            return layers
+    raise click.BadParameter(f"expected {Layers()}.")

@@ -8,7 +8,8 @@ import numpy as np
 from underfoot import Labeler
 from underfoot.classes import TerrainClass
 from underfoot_export.data.dataset import Dataset
-from underfoot_export.scoring.tally import Tally, shared_classes
+from underfoot_export.scoring.matching import shared_classes
+from underfoot_export.scoring.tally import Tally
 
 from .page import Gallery, Part, tinted, write_page
 from .tables import Table
@@ -18,55 +19,46 @@ WORST_FRAMES = 6
 
 @dataclass(frozen=True)
 class Scored:
+    """A model, with its tally on a dataset."""
+
     name: str
     labeler: Labeler
     tally: Tally
 
 
 def as_text(models: list[Scored], dataset: Dataset) -> str:
-    tables = [_overview(models), *(table for model in models for table in (_per_class(model), _confusion(model)))]
-    return "\n".join(
-        [f"{' and '.join(model.name for model in models)} on {dataset.split}\n", *map(str, tables)]
-    ).rstrip()
+    tables = [_overview(models)]
+    for model in models:
+        tables += [_per_class(model), _confusion(model)]
+    heading = f"{' and '.join(model.name for model in models)} on {dataset.split}\n"
+    return "\n".join([heading, *map(str, tables)]).rstrip()
 
 
 def write_report(path: Path, models: list[Scored], dataset: Dataset) -> None:
-    from .plots import heat_map
-
-    parts: list[Part] = [_overview(models)]
-    keys = list(dict.fromkeys(key for model in models for key in model.tally.scores()))
-    for title, prefix, suffix in (
-        ("IoU (%)", "iou_", ""),
-        ("Not drivable, but called so (% of its pixels)", "", "_as_drivable"),
-    ):
-        chosen = [key for key in keys if key.startswith(prefix) and key.endswith(suffix)]
-        rows = [
-            [key.removeprefix(prefix).removesuffix(suffix), *(m.tally.scores().get(key) for m in models)]
-            for key in chosen
-        ]
-        parts += [Table(title, ["Class", *(model.name for model in models)], rows)] if rows else []
+    side_by_side = [
+        _side_by_side("IoU (%)", models, prefix="iou_"),
+        _side_by_side("Not drivable, but called so (% of its pixels)", models, suffix="_as_drivable"),
+    ]
+    parts: list[Part] = [_overview(models), *(table for table in side_by_side if table.rows)]
     for model in models:
-        table = _confusion(model)
-        values, names = np.array([row[1:] for row in table.rows]), [row[0].partition(" ")[2] for row in table.rows]
-        columns = [*(entry.name for entry in model.tally.classes), "unknown"]
-        parts += [_per_class(model), heat_map(table.title, values, names, columns, ("true class", "label"))]
+        parts += [_per_class(model), _confusion_picture(model)]
     worst = np.argsort(models[0].tally.errors)[::-1][:WORST_FRAMES]
-    parts.append(examples(f"The worst frames for {models[0].name}", models, dataset, worst.tolist()))
+    parts.append(examples(f"The worst frames for {models[0].name}", models, dataset, frames=worst.tolist()))
     headline = "; ".join(f"{model.name}: {model.tally.scores()['miou']} mIoU" for model in models)
-    write_page(path, f"underfoot on {dataset.split.name}", headline, parts)
+    write_page(path, f"underfoot on {dataset.split.name}", headline, parts=parts)
 
 
-def examples(title: str, models: list[Scored], dataset: Dataset, frames: list[int]) -> Gallery:
-    """Each frame, its true labels, and every model's."""
-    rows, legend = [], dict[str, TerrainClass]()
+def examples(title: str, models: list[Scored], dataset: Dataset, *, frames: list[int]) -> Gallery:
+    """A gallery of each of these frames, its true labels, and every model's."""
+    rows = []
+    legend: dict[str, TerrainClass] = {}
     for index in frames:
-        frame, truth = dataset.read(dataset.samples[index])
-        row = [
-            (dataset.samples[index].image.name, tinted(frame)),
-            ("Its labels", tinted(frame, truth, models[0].tally.classes)),
-        ]
+        sample = dataset.samples[index]
+        frame, truth = dataset.read(sample)
+        row = [(sample.image.name, tinted(frame)), ("Its labels", tinted(frame, truth, models[0].tally.classes))]
         for model in models:
-            labels = shared_classes(model.labeler, dataset)[1][model.labeler(frame).labels]
+            _, translation = shared_classes(model.labeler, dataset)
+            labels = translation[model.labeler(frame).labels]
             # One colour for a name, whichever model gives it.
             classes = [legend.setdefault(entry.name.casefold(), entry) for entry in model.tally.classes]
             row.append((f"{model.name}: {model.tally.errors[index]:.0f}% wrong", tinted(frame, labels, classes)))
@@ -74,16 +66,24 @@ def examples(title: str, models: list[Scored], dataset: Dataset, frames: list[in
     return Gallery(title, rows, list(legend.values()))
 
 
+def _side_by_side(title: str, models: list[Scored], *, prefix: str = "", suffix: str = "") -> Table:
+    """Every model's scores whose keys are a class's name between this prefix and suffix."""
+    scores = [model.tally.scores() for model in models]
+    keys = dict.fromkeys(key for found in scores for key in found if key.startswith(prefix) and key.endswith(suffix))
+    rows = [[key.removeprefix(prefix).removesuffix(suffix), *(found.get(key) for found in scores)] for key in keys]
+    return Table(title, ["Class", *(model.name for model in models)], rows)
+
+
 def _overview(models: list[Scored]) -> Table:
     facts = [_facts(model.tally) for model in models]
     names = dict.fromkeys(name for found in facts for name in found)
-    return Table(
-        "Overall", ["", *(model.name for model in models)], [[n, *(f.get(n, "") for f in facts)] for n in names], None
-    )
+    rows = [[name, *(found.get(name, "") for found in facts)] for name in names]
+    return Table("Overall", ["", *(model.name for model in models)], rows, decimals=None)
 
 
 def _facts(tally: Tally) -> dict[str, str]:
-    scores, regions = tally.scores(), tally.regions
+    scores = tally.scores()
+    regions = tally.regions
     facts = {
         "Frames": f"{tally.frames}, {tally.unfamiliar_frames} unfamiliar",
         "mIoU": f"{scores['miou']}",
@@ -104,29 +104,41 @@ def _facts(tally: Tally) -> dict[str, str]:
 
 
 def _per_class(model: Scored) -> Table:
-    tally, scores = model.tally, model.tally.scores()
-    true, given = tally.confusion.sum(1), tally.confusion.sum(0)
-    rows = [
-        [
-            entry.name,
-            100 * true[i] / true.sum(),
-            scores[f"iou_{entry.name}"],
-            100 * row[i] / true[i],
-            100 * row[i] / given[i] if given[i] else None,
-            scores.get(f"{entry.name}_as_drivable"),
-        ]
-        for i, (entry, row) in enumerate(zip(tally.classes, tally.confusion, strict=True))
-        if true[i]
-    ]
-    return Table(
-        f"{model.name}, by class (%)", ["Class", "Share", "IoU", "Recall", "Precision", "Called drivable"], rows
-    )
+    confusion = model.tally.confusion
+    scores = model.tally.scores()
+    true = confusion.sum(1)
+    given = confusion.sum(0)
+    rows = []
+    for label in np.flatnonzero(true):
+        name = model.tally.classes[label].name
+        share = 100 * true[label] / true.sum()
+        recall = 100 * confusion[label, label] / true[label]
+        precision = 100 * confusion[label, label] / given[label] if given[label] else None
+        rows.append([name, share, scores[f"iou_{name}"], recall, precision, scores.get(f"{name}_as_drivable")])
+    header = ["Class", "Share", "IoU", "Recall", "Precision", "Called drivable"]
+    return Table(f"{model.name}, by class (%)", header, rows)
 
 
 def _confusion(model: Scored) -> Table:
     classes = model.tally.classes
     rows = [
-        [f"{i} {classes[i].name}", *(100 * row / row.sum())] for i, row in enumerate(model.tally.confusion) if row.any()
+        [f"{label} {classes[label].name}", *(100 * row / row.sum())]
+        for label, row in enumerate(model.tally.confusion)
+        if row.any()
     ]
     title = f"Confusion of {model.name}: the percentage of each true class that got each label"
     return Table(title, ["", *map(str, range(len(classes))), "unknown"], rows)
+
+
+def _confusion_picture(model: Scored) -> Part:
+    from .plots import heat_map  # only a report needs matplotlib
+
+    table = _confusion(model)
+    names = [entry.name for entry in model.tally.classes]
+    return heat_map(
+        table.title,
+        np.array([row[1:] for row in table.rows]),
+        rows=[names[label] for label in np.flatnonzero(model.tally.confusion.any(1))],
+        columns=[*names, "unknown"],
+        axes_names=("true class", "label"),
+    )

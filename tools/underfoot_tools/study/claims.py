@@ -1,5 +1,6 @@
 """Whether each of the papers' claims holds on this data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,14 @@ from underfoot_tools.reports.tables import Table
 HEADER = ["The paper's claim", "Here", "Evidence"]
 NOT_TESTED = ("not tested", "a model could not be trained")
 LITTLE = 2.0  # points of error; the paper calls differences of up to about this comparable
+Verdict = tuple[str, str]  # the outcome, and the evidence
 
 
 @dataclass(frozen=True)
 class Errors:
+    """One model's errors on the test frames."""
+
+    name: str
     by_frame: list[float]
     coefficients: int
 
@@ -21,64 +26,76 @@ class Errors:
         return float(np.mean(self.by_frame))
 
 
-def ground_claims(errors: dict[str, Errors]) -> Table:
-    def beats(ours: str, *others: str) -> tuple[str, str]:
-        """Against the best of the others, frame by frame; a lead within two standard errors is unclear."""
-        rival = min(others, key=lambda name: errors[name].mean)
-        gaps = np.subtract(errors[rival].by_frame, errors[ours].by_frame)
-        doubt = gaps.std(ddof=1) / len(gaps) ** 0.5 if len(gaps) > 1 else np.inf
-        outcome = "unclear" if abs(gaps.mean()) <= 2 * doubt else "held" if gaps.mean() > 0 else "did not hold"
-        return (
-            outcome,
-            f"{ours} {errors[ours].mean:.1f}% wrong, {rival} {errors[rival].mean:.1f}%; standard error {doubt:.1f}",
-        )
+def _beats(ours: Errors, *others: Errors) -> Verdict:
+    """Whether ours beats the best of the others, frame by frame. A lead within two standard errors is unclear."""
+    rival = min(others, key=lambda errors: errors.mean)
+    gaps = np.subtract(rival.by_frame, ours.by_frame)
+    doubt = gaps.std(ddof=1) / len(gaps) ** 0.5 if len(gaps) > 1 else np.inf
+    outcome = "unclear" if abs(gaps.mean()) <= 2 * doubt else _held(gaps.mean() > 0)
+    return outcome, f"{ours.name} {ours.mean:.1f}% wrong, {rival.name} {rival.mean:.1f}%; standard error {doubt:.1f}"
 
-    def alike(*names: str) -> tuple[str, str]:
-        means = [errors[name].mean for name in names]
-        return _held(np.ptp(means) <= LITTLE), f"from {min(means):.1f}% to {max(means):.1f}% wrong"
 
-    def suffices(part: str, whole: str) -> tuple[str, str]:
-        return _held(errors[part].mean <= errors[whole].mean + LITTLE), beats(part, whole)[1]
+def _alike(*models: Errors) -> Verdict:
+    means = [errors.mean for errors in models]
+    return _held(np.ptp(means) <= LITTLE), f"from {min(means):.1f}% to {max(means):.1f}% wrong"
 
-    def storage(mlp: str, knn: str) -> tuple[str, str]:
-        share = errors[mlp].coefficients / errors[knn].coefficients
-        return _held(
-            share < 0.025
-        ), f"{errors[mlp].coefficients:,} of {errors[knn].coefficients:,} coefficients: {share:.1%}"
 
-    nearest = [f"USURF36NN{k}" for k in range(1, 6)]
-    claims = {
-        "U-SURF-36 beats the other descriptors": (beats, "USURF36NN1", "SURF64", "USURF64", "USURF32", "USURF32abs"),
-        "k matters little": (alike, *nearest),
-        "Non-dense features suffice": (suffices, "USURF36NDF3", "USURF36NN3"),
-        "60 units beat 40": (beats, "USURF36MLP60", "USURF36MLP40"),
-        "Levenberg-Marquardt beats RPROP": (beats, "USURF36MLP60", "USURF36MLP60RP"),
-        "The SVM is best": (beats, "USURF36SVM", *nearest, "USURF36MLP40", "USURF36MLP60", "USURF36MLP60RP"),
-        "The MLP needs 1.6% of the storage": (storage, "USURF36MLP60", "USURF36NN1"),
-    }
-    rows = [
-        [claim, *(judge(*names) if set(names) <= set(errors) else NOT_TESTED)]  # type: ignore[operator]
-        for claim, (judge, *names) in claims.items()
-    ]
-    return Table("The paper's claims", HEADER, rows, None)
+def _suffices(part: Errors, whole: Errors) -> Verdict:
+    _, evidence = _beats(part, whole)
+    return _held(part.mean <= whole.mean + LITTLE), evidence
+
+
+def _stores_little(mlp: Errors, knn: Errors) -> Verdict:
+    share = mlp.coefficients / knn.coefficients
+    return _held(share < 0.025), f"{mlp.coefficients:,} of {knn.coefficients:,} coefficients: {share:.1%}"
+
+
+_NEAREST = [f"USURF36NN{k}" for k in range(1, 6)]
+# Each claim's judge, and the models that it is given.
+GROUND_CLAIMS: dict[str, tuple[Callable[..., Verdict], list[str]]] = {
+    "U-SURF-36 beats the other descriptors": (_beats, ["USURF36NN1", "SURF64", "USURF64", "USURF32", "USURF32abs"]),
+    "k matters little": (_alike, _NEAREST),
+    "Non-dense features suffice": (_suffices, ["USURF36NDF3", "USURF36NN3"]),
+    "60 units beat 40": (_beats, ["USURF36MLP60", "USURF36MLP40"]),
+    "Levenberg-Marquardt beats RPROP": (_beats, ["USURF36MLP60", "USURF36MLP60RP"]),
+    "The SVM is best": (_beats, ["USURF36SVM", *_NEAREST, "USURF36MLP40", "USURF36MLP60", "USURF36MLP60RP"]),
+    "The MLP needs 1.6% of the storage": (_stores_little, ["USURF36MLP60", "USURF36NN1"]),
+}
+# What intensity with textons is claimed to beat.
+INFRARED_CLAIMS = {
+    "Intensity with textons beats either alone": ("Intensity", "Texton"),
+    "Intensity with textons beats SIFT and GRIF": ("SIFT", "GRIF"),
+}
+
+
+def ground_claims(models: list[Errors]) -> Table:
+    by_name = {errors.name: errors for errors in models}
+    rows = []
+    for claim, (judge, names) in GROUND_CLAIMS.items():
+        verdict: Verdict = NOT_TESTED
+        if set(names) <= set(by_name):
+            verdict = judge(*(by_name[name] for name in names))
+        rows.append([claim, *verdict])
+    return Table("The paper's claims", HEADER, rows, decimals=None)
 
 
 def infrared_claims(measures: dict[str, dict[str, float]]) -> Table:
-    """`measures` has each feature's accuracy under each way of testing."""
-    rows = []
-    for claim, rivals in (("beats either alone", ("Intensity", "Texton")), ("beats SIFT and GRIF", ("SIFT", "GRIF"))):
-        title = f"Intensity with textons {claim}"
-        if not all({"Both", *rivals} <= set(accuracy) for accuracy in measures.values()):
-            rows.append([title, *NOT_TESTED])
-            continue
-        wins, evidence = [], []
-        for measure, accuracy in measures.items():
-            rival = max(rivals, key=accuracy.__getitem__)
-            wins.append(accuracy["Both"] > accuracy[rival])
-            evidence.append(f"{measure} {accuracy['Both']:.1f}% against {rival} {accuracy[rival]:.1f}%")
-        outcome = "in part" if any(wins) and not all(wins) else _held(all(wins))
-        rows.append([title, outcome, "; ".join(evidence)])
-    return Table("The paper's claims", HEADER, rows, None)
+    """The infrared paper's claims. `measures` has each feature's accuracy under each way of testing."""
+    rows = [[claim, *_both_beats(rivals, measures)] for claim, rivals in INFRARED_CLAIMS.items()]
+    return Table("The paper's claims", HEADER, rows, decimals=None)
+
+
+def _both_beats(rivals: tuple[str, ...], measures: dict[str, dict[str, float]]) -> Verdict:
+    wins = []
+    evidence = []
+    for measure, accuracy in measures.items():
+        if not {"Both", *rivals} <= set(accuracy):
+            return NOT_TESTED
+        rival = max(rivals, key=accuracy.__getitem__)
+        wins.append(accuracy["Both"] > accuracy[rival])
+        evidence.append(f"{measure} {accuracy['Both']:.1f}% against {rival} {accuracy[rival]:.1f}%")
+    outcome = "in part" if any(wins) and not all(wins) else _held(all(wins))
+    return outcome, "; ".join(evidence)
 
 
 def _held(condition: object) -> str:

@@ -1,6 +1,5 @@
 """The ground-vehicle paper's experiments, with our own methods beside them."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,13 +10,12 @@ import msgspec
 import numpy as np
 
 from underfoot import Labeler
-from underfoot_export import training
+from underfoot.model.shipped import DEFAULT_MODELS
 from underfoot_export.data.dataset import Dataset
-from underfoot_export.graphs.writer import write_model
 from underfoot_export.scoring.tally import evaluate
-from underfoot_export.training import Options
-from underfoot_export.training.surf import training_set
-from underfoot_export.training.svm_search import Search, search_svm
+from underfoot_export.training.methods import SurfOptions
+from underfoot_export.training.shared.svm_search import Search, search_svm
+from underfoot_export.training.surf.points import training_points
 from underfoot_tools.profiling.timings import timings
 from underfoot_tools.reports.page import Part
 from underfoot_tools.reports.plots import heat_map
@@ -26,16 +24,18 @@ from underfoot_tools.reports.tables import Table
 
 from . import ground_plots
 from .claims import Errors, ground_claims
-from .notebook import Notebook, command_for
-
-log = logging.getLogger(__name__)
+from .notebook import Notebook
+from .plan import Plan
 
 TITLE = "The ground-vehicle study"
 SIZE = (640, 480)
 SHOWN = ("USURF36SVM", "USURF36NN3", "USURF36MLP60", "cells-mlp")
+OTHER_DESCRIPTORS = {"SURF64": "surf-64", "USURF64": "u-surf-64", "USURF32": "u-surf-32", "USURF32abs": "u-surf-32abs"}
 
 
-class Trial(msgspec.Struct):
+class Trial(msgspec.Struct, kw_only=True):
+    """What is kept of one model's experiment."""
+
     command: str
     training_errors: list[float]
     test_errors: list[float]
@@ -44,137 +44,160 @@ class Trial(msgspec.Struct):
     ms: float
     p99_ms: float
 
+    @property
+    def test_error(self) -> float:
+        return float(np.mean(self.test_errors))
 
-def experiments(search: Search | None, base: str | None, steps: int | None) -> dict[str, Options]:
-    """By the paper's own names."""
-    knn, mlp = partial(Options, "surf-knn", neighbours=1), partial(Options, "surf-mlp", steps=steps)
-    found = {
-        name.upper().replace("-", "").replace("ABS", "abs"): knn(descriptor=name)
-        for name in ("surf-64", "u-surf-64", "u-surf-32", "u-surf-32abs")
-    }
-    found |= {f"USURF36NN{k}": knn(neighbours=k) for k in range(1, 6)}
-    found |= {f"USURF36DF{k}": knn(neighbours=k, subset="dense") for k in (1, 3)}
-    found |= {f"USURF36NDF{k}": knn(neighbours=k, subset="non-dense") for k in (1, 3)}
-    found |= {f"USURF36MLP{units}": mlp(trainer="lm", hidden=(units, units)) for units in (40, 60)}
-    found |= {"USURF36MLP60RP": mlp(trainer="rprop"), "USURF36MLP60Adam": mlp()}
-    found["USURF36SVM"] = Options("surf-svm")
+
+def experiments(search: Search | None, base: str | None, steps: int | None) -> dict[str, Plan]:
+    """The models to train, by the paper's own names."""
+    plans = {}
+    for name, descriptor in OTHER_DESCRIPTORS.items():
+        plans[name] = Plan("surf-knn", {"neighbours": 1, "descriptor": descriptor})
+    for k in range(1, 6):
+        plans[f"USURF36NN{k}"] = Plan("surf-knn", {"neighbours": k})
+    for letters, subset in (("DF", "dense"), ("NDF", "non-dense")):
+        for k in (1, 3):
+            plans[f"USURF36{letters}{k}"] = Plan("surf-knn", {"neighbours": k, "subset": subset})
+    for units in (40, 60):
+        plans[f"USURF36MLP{units}"] = Plan("surf-mlp", {"steps": steps, "trainer": "lm", "hidden": (units, units)})
+    plans["USURF36MLP60RP"] = Plan("surf-mlp", {"steps": steps, "trainer": "rprop"})
+    plans["USURF36MLP60Adam"] = Plan("surf-mlp", {"steps": steps})
+    plans["USURF36SVM"] = Plan("surf-svm")
     if search:
-        found["USURF36SVM"] = Options("surf-svm", svm_c=search.best[0], svm_gamma=search.best[1])
-    found["cells-mlp"] = Options("cells-mlp", steps=steps, views=steps and 10 * steps)
+        penalty, gamma = search.best
+        plans["USURF36SVM"] = Plan("surf-svm", {"svm_c": penalty, "svm_gamma": gamma})
+    views = 10 * steps if steps else None
+    plans["cells-mlp"] = Plan("cells-mlp", {"steps": steps, "views": views})
     if base:
-        found["adapted"] = Options("cells-context", base, steps=steps)
+        plans["adapted"] = Plan("cells-context", {"steps": steps}, base=base)
     if find_spec("torch"):
-        found["cells-context"] = Options("cells-context", steps=steps or 500, views=10 * steps if steps else 2000)
-    return found
+        plans["cells-context"] = Plan("cells-context", {"steps": steps or 500, "views": views or 2000})
+    return plans
 
 
 def study_ground(
-    train: Dataset, test: Dataset, notebook: Notebook, budget_ms: float, base: str | None, steps: int | None
+    train: Dataset, test: Dataset, notebook: Notebook, *, budget_ms: float, steps: int | None
 ) -> tuple[str, list[Table]]:
-    """`train` is checked, and neither has an intake yet. Gives the verdict, and tables for the terminal."""
+    """Run the study, and give its verdict and tables for the terminal. `train` is checked; neither has an intake."""
+    intake = train.for_model(None).intake
+    base = DEFAULT_MODELS.get(intake.kind) if intake else None
     grey = train.for_model(None, one_channel=True)
-    rng = np.random.default_rng(0)
-    search = notebook.once("search", Search, lambda: search_svm(training_set(grey, Options("surf-svm"), rng)[0]))
+    search = notebook.once("search", Search, partial(_search, grey))
+    work = partial(_trial, train=train, test=test, notebook=notebook)
     plans = experiments(search, base, steps)
-    done = notebook.each_once(
-        Trial, {name: partial(_trial, options, train, test, notebook, name) for name, options in plans.items()}
-    )
-    if not done:
+    trials = notebook.each_once(Trial, {name: partial(work, name, plan) for name, plan in plans.items()})
+    if not trials:
         notebook.give_up(TITLE)
-    models = Table(
-        "Each model",
-        ["Model", "Test error %", "mIoU", "Coefficients", "kB", "Median ms", "p99 ms", "Command"],
-        [
-            [
-                name,
-                float(np.mean(t.test_errors)),
-                t.miou,
-                t.coefficients,
-                round(notebook.model(name).stat().st_size / 1000),
-                t.ms,
-                t.p99_ms,
-                t.command,
-            ]
-            for name, t in done.items()
-        ],
-        2,
-    )
+
+    training_errors = {name: trial.training_errors for name, trial in trials.items()}
+    test_errors = {name: trial.test_errors for name, trial in trials.items()}
+    models = _models(trials, notebook)
     tables = {
         "models": models,
-        "claims": ground_claims({name: Errors(t.test_errors, t.coefficients) for name, t in done.items()}),
-        "training-errors": _errors(
-            "Table 2: pixels wrong in each training frame (%)", train, {n: t.training_errors for n, t in done.items()}
+        "claims": ground_claims(
+            [Errors(name, trial.test_errors, trial.coefficients) for name, trial in trials.items()]
         ),
-        "test-errors": _errors(
-            "Table 3: pixels wrong in each test frame (%)", test, {n: t.test_errors for n, t in done.items()}
-        ),
+        "training-errors": _errors("Table 2: pixels wrong in each training frame (%)", train, training_errors),
+        "test-errors": _errors("Table 3: pixels wrong in each test frame (%)", test, test_errors),
     }
-    verdict = _verdict(done, budget_ms, notebook)
-    parts: list[Part] = [
+    introduction = (
         f"{len(train.samples)} training and {len(test.samples)} test frames. Times are for a {SIZE[0]}x{SIZE[1]} "
-        "frame on "
-        "one core of this machine; `underfoot profile` gives your board's."
-        + f" `adapted` starts from {base}, which may have seen these places."
-        * ("adapted" in done),
-        ground_plots.error_against_time({n: (t.ms, float(np.mean(t.test_errors))) for n, t in done.items()}, budget_ms),
-        *tables.values(),
-    ]
+        "frame on one core of this machine; `underfoot profile` gives your board's."
+    )
+    if "adapted" in trials:
+        introduction += f" `adapted` starts from {base}, which may have seen these places."
+    results = {name: (trial.ms, trial.test_error) for name, trial in trials.items()}
+    parts: list[Part] = [introduction, ground_plots.error_against_time(results, budget_ms), *tables.values()]
     if search:
         tables["svm-search"], picture = _search_grid(search)
         parts.append(picture)
-    labelers = {name: Labeler(notebook.model(name)) for name in SHOWN if name in done}
+
     pictures: dict[str, Callable[[], Part]] = {
         "The feature space": partial(ground_plots.feature_space, grey),
         "The interest points": partial(ground_plots.points, grey),
     }
+    labelers = {name: Labeler(notebook.model(name)) for name in SHOWN if name in trials}
     if labelers:
         for title, dataset in (("A training frame", train), ("A test frame", test)):
             pictures[title] = partial(_example, title, dataset, labelers)
     parts += filter(None, (notebook.attempt(name, draw) for name, draw in pictures.items()))
-    notebook.publish(TITLE, verdict, parts, tables)
-    return verdict, [
-        replace(models, header=models.header[:-1], rows=[row[:-1] for row in models.rows]),
-        tables["claims"],
-    ]
+
+    verdict = _verdict(trials, budget_ms, notebook)
+    notebook.publish(TITLE, verdict, parts, tables=tables)
+    without_commands = replace(models, header=models.header[:-1], rows=[row[:-1] for row in models.rows])
+    return verdict, [without_commands, tables["claims"]]
 
 
-def _search_grid(search: Search) -> tuple[Table, Part]:
-    gammas, penalties = ([f"{value:g}" for value in values] for values in (search.gammas, search.penalties))
-    rows = [[gamma, *row] for gamma, row in zip(gammas, search.accuracy, strict=True)]
-    grid = Table("Table 1: points right across folds (%)", ["gamma \\ C", *penalties], rows, 2)
-    return grid, heat_map(grid.title, np.array(search.accuracy), gammas, penalties, ("gamma", "C"), 1)
+def _search(grey: Dataset) -> Search:
+    return search_svm(training_points(grey, SurfOptions(method="surf-svm"), np.random.default_rng(0)).rows)
 
 
-def _example(title: str, dataset: Dataset, labelers: dict[str, Labeler]) -> Part:
-    shown = dataset.only([len(dataset.samples) // 2])
-    models = [Scored(name, labeler, evaluate(labeler, shown)) for name, labeler in labelers.items()]
-    gallery = examples(title, models, shown, [0])
-    return replace(gallery, rows=[gallery.rows[0][:3], gallery.rows[0][3:]])
+def _trial(name: str, plan: Plan, *, train: Dataset, test: Dataset, notebook: Notebook) -> Trial:
+    trained = plan.train(train, notebook.model(name))
+    labeler = Labeler(trained.model)
+    seen = evaluate(labeler, train)
+    unseen = evaluate(labeler, test)
+    few = test.thinned(10)
+    frames = [cv2.resize(frame, SIZE, interpolation=cv2.INTER_AREA) for frame, _ in map(few.read, few.samples)]
+    median, tail = np.percentile(timings([labeler], frames, 20), (50, 99)).tolist()
+    return Trial(
+        command=plan.command,
+        training_errors=seen.errors,
+        test_errors=unseen.errors,
+        miou=unseen.scores()["miou"],
+        coefficients=trained.coefficients,
+        ms=median,
+        p99_ms=tail,
+    )
 
 
-def _trial(options: Options, train: Dataset, test: Dataset, notebook: Notebook, name: str) -> Trial:
-    compiled = training.train(train.for_model(None, one_channel=options.method.startswith("surf")), options)
-    write_model(notebook.model(name), compiled)
-    labeler = Labeler(notebook.model(name))
-    seen, unseen = evaluate(labeler, train), evaluate(labeler, test)
-    frames = [
-        cv2.resize(test.read(sample)[0], SIZE, interpolation=cv2.INTER_AREA) for sample in test.thinned(10).samples
-    ]
-    (median, tail), miou = np.percentile(timings([labeler], frames, 20), (50, 99)).tolist(), unseen.scores()["miou"]
-    return Trial(command_for(options), seen.errors, unseen.errors, miou, compiled.coefficients, median, tail)
+def _models(trials: dict[str, Trial], notebook: Notebook) -> Table:
+    rows = []
+    for name, trial in trials.items():
+        size = round(notebook.model(name).stat().st_size / 1000)
+        rows.append(
+            [name, trial.test_error, trial.miou, trial.coefficients, size, trial.ms, trial.p99_ms, trial.command]
+        )
+    header = ["Model", "Test error %", "mIoU", "Coefficients", "kB", "Median ms", "p99 ms", "Command"]
+    return Table("Each model", header, rows, decimals=2)
 
 
 def _errors(title: str, dataset: Dataset, errors: dict[str, list[float]]) -> Table:
-    rows = [[name, float(np.mean(e)), float(np.std(e, ddof=len(e) > 1)), *e] for name, e in errors.items()]
+    rows = []
+    for name, by_frame in errors.items():
+        deviation = float(np.std(by_frame, ddof=1)) if len(by_frame) > 1 else 0.0
+        rows.append([name, float(np.mean(by_frame)), deviation, *by_frame])
     return Table(title, ["Model", "Mean", "Deviation", *(sample.image.stem for sample in dataset.samples)], rows)
 
 
+def _search_grid(search: Search) -> tuple[Table, Part]:
+    gammas = [f"{gamma:g}" for gamma in search.gammas]
+    penalties = [f"{penalty:g}" for penalty in search.penalties]
+    rows = [[gamma, *row] for gamma, row in zip(gammas, search.accuracy, strict=True)]
+    grid = Table("Table 1: points right across folds (%)", ["gamma \\ C", *penalties], rows, decimals=2)
+    picture = heat_map(
+        grid.title, np.array(search.accuracy), rows=gammas, columns=penalties, axes_names=("gamma", "C"), digits=1
+    )
+    return grid, picture
+
+
+def _example(title: str, dataset: Dataset, labelers: dict[str, Labeler]) -> Part:
+    """The middle frame under each model's labels, in two rows."""
+    shown = dataset.only([len(dataset.samples) // 2])
+    models = [Scored(name, labeler, evaluate(labeler, shown)) for name, labeler in labelers.items()]
+    gallery = examples(title, models, shown, frames=[0])
+    (row,) = gallery.rows
+    return replace(gallery, rows=[row[:3], row[3:]])
+
+
 def _verdict(trials: dict[str, Trial], budget_ms: float, notebook: Notebook) -> str:
-    if not (fitting := [name for name, trial in trials.items() if trial.p99_ms <= budget_ms]):
+    fitting = [name for name, trial in trials.items() if trial.p99_ms <= budget_ms]
+    if not fitting:
         quickest = min(trials, key=lambda name: trials[name].p99_ms)
         return f"No model fits {budget_ms:g} ms; the quickest, {quickest}, needs {trials[quickest].p99_ms:.2f} ms."
-    best = min(fitting, key=lambda name: np.mean(trials[name].test_errors))
+    best = min(fitting, key=lambda name: trials[name].test_error)
     return (
-        f"The best model within {budget_ms:g} ms is {best}: {np.mean(trials[best].test_errors):.1f}% of pixels wrong, "
+        f"The best model within {budget_ms:g} ms is {best}: {trials[best].test_error:.1f}% of pixels wrong, "
         f"with a p99 of {trials[best].p99_ms:.2f} ms. It is {notebook.model(best)}."
     )

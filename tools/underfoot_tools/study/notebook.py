@@ -4,7 +4,6 @@ import csv
 import hashlib
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
@@ -12,10 +11,9 @@ import msgspec
 
 from underfoot import UnderfootError, __version__
 from underfoot.system.files import whole_file
-from underfoot_export.data.class_table import as_text
+from underfoot_export.data.class_file import as_text
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.data.provenance import contents_digest
-from underfoot_export.training import Options
 from underfoot_tools.reports.page import Part, write_page
 from underfoot_tools.reports.tables import Table
 
@@ -25,18 +23,16 @@ Kept = TypeVar("Kept")
 
 class Notebook:
     def __init__(self, folder: Path, datasets: Sequence[Dataset], settings: object) -> None:
-        self.folder, self._progress = folder, folder / "progress"
+        """The folder must be new, empty, or from a study of these very frames and settings."""
+        self.folder = folder
         self.failures: dict[str, str] = {}  # why each part of the study is missing
+        self._progress = folder / "progress"
         facts = [([sample.image.name for sample in each.samples], contents_digest(each)) for each in datasets]
-        recipe, mark = (
-            hashlib.sha256(repr((__version__, facts, settings)).encode()).hexdigest(),
-            self._progress / "recipe",
-        )
-        if (
-            folder.exists()
-            and (not folder.is_dir() or any(folder.iterdir()))
-            and not (mark.is_file() and mark.read_text() == recipe)
-        ):
+        recipe = hashlib.sha256(repr((__version__, facts, settings)).encode()).hexdigest()
+        mark = self._progress / "recipe"
+        in_use = folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
+        is_ours = mark.is_file() and mark.read_text() == recipe
+        if in_use and not is_ours:
             raise UnderfootError(
                 f"{folder} holds other files, or a study of other frames or settings; choose a new folder"
             )
@@ -49,7 +45,7 @@ class Notebook:
         return self.folder / "models" / f"{name}.onnx"
 
     def attempt(self, name: str, work: Callable[[], Kept]) -> Kept | None:
-        """None if it fails, as many do on little data. The report then says why, and has all the rest."""
+        """The work's result, or None if it fails, as much does on little data. The report then says why."""
         try:
             return work()
         except OSError:
@@ -65,18 +61,21 @@ class Notebook:
         return {name: result for name, result in results.items() if result is not None}
 
     def once(self, name: str, kind: type[Kept], experiment: Callable[[], Kept]) -> Kept | None:
+        """The experiment's result, which is kept, or else was kept by an earlier run."""
         path = self._progress / f"{name}.json"
         try:
             return msgspec.json.decode(path.read_bytes(), type=kind)
         except (FileNotFoundError, msgspec.DecodeError):
             log.info("%s", name)
-        if (found := self.attempt(name, experiment)) is None:
+        found = self.attempt(name, experiment)
+        if found is None:
             return None
         with whole_file(path) as partial:
             partial.write_bytes(msgspec.json.encode(found))
         return found
 
-    def publish(self, title: str, headline: str, parts: Sequence[Part], tables: dict[str, Table]) -> None:
+    def publish(self, title: str, headline: str, parts: Sequence[Part], *, tables: dict[str, Table]) -> None:
+        """Write the report, and each table as CSV."""
         for name, table in tables.items():
             with (
                 whole_file(self.folder / f"{name}.csv") as partial,
@@ -84,26 +83,16 @@ class Notebook:
             ):
                 csv.writer(file).writerows([_cell(cell) for cell in row] for row in (table.header, *table.rows))
         failures = [f"{name} failed: {why}" for name, why in self.failures.items()]
-        write_page(self.folder / "report.html", title, headline, [*failures, *parts])
+        write_page(self.folder / "report.html", title, headline, parts=[*failures, *parts])
 
     def give_up(self, title: str) -> NoReturn:
-        """When no model could be trained."""
-        self.publish(title, "No model could be trained.", [], {})
+        """Report why no model could be trained, and raise."""
+        self.publish(title, "No model could be trained.", [], tables={})
         *_, last = self.failures.values()
         raise UnderfootError(f"no model could be trained, and {self.folder / 'report.html'} says why; the last: {last}")
 
 
 def _cell(value: object) -> object:
-    return as_text(value) if isinstance(value, str) else round(value, 3) if isinstance(value, float) else value
-
-
-def command_for(options: Options) -> str:
-    """The command that makes such a model."""
-    usual = asdict(Options("" if not options.base else options.method))
-    changed = {
-        "from" if key == "base" else key: v
-        for key, v in asdict(options).items()
-        if v != usual[key] and key != "upright"
-    }
-    values = {key: ",".join(map(str, value)) if isinstance(value, tuple) else value for key, value in changed.items()}
-    return "underfoot train DATASET " + " ".join(f"--{key.replace('_', '-')} {value}" for key, value in values.items())
+    if isinstance(value, str):
+        return as_text(value)
+    return round(value, 3) if isinstance(value, float) else value

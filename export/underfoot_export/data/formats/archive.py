@@ -1,25 +1,16 @@
 """A zipped dataset, unpacked for as long as the program runs."""
 
-import atexit
-import os
 import shutil
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path, PureWindowsPath
 
 from underfoot import UnderfootError
+from underfoot_export.data.scratch import scratch_folder
 
 from .base import MAX_FILES
 
 MAX_BYTES = 50 << 30
-
-
-def scratch_folder() -> Path:
-    near = "/var/tmp" if os.access("/var/tmp", os.W_OK) and not os.environ.get("TMPDIR") else None  # /tmp may be memory
-    folder = Path(tempfile.mkdtemp(prefix="underfoot-", dir=near))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
 
 
 def unpacked(path: Path) -> Path:
@@ -27,10 +18,11 @@ def unpacked(path: Path) -> Path:
     try:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()
-            size, room = sum(entry.file_size for entry in entries), shutil.disk_usage(folder.parent).free // 2
-            if len(entries) > MAX_FILES or size > min(MAX_BYTES, room):
+            size = sum(entry.file_size for entry in entries)
+            room = min(MAX_BYTES, shutil.disk_usage(folder.parent).free // 2)
+            if len(entries) > MAX_FILES or size > room:
                 raise UnderfootError(
-                    f"{path}: expected at most {MAX_FILES:,} files and {min(MAX_BYTES, room) / 1e9:.1f} GB, found "
+                    f"{path}: expected at most {MAX_FILES:,} files and {room / 1e9:.1f} GB, found "
                     f"{len(entries):,} and {size / 1e9:.1f}; unzip it yourself, or set TMPDIR"
                 )
             for entry in entries:

@@ -1,11 +1,10 @@
 """What every format's reader gives, and how it finds files."""
 
 import operator
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
@@ -24,11 +23,14 @@ SPLITS = {
     "validation": "valid",
     "test": "test",
 }
-MAX_FILES, MAX_DEPTH = 500_000, 8
+MAX_FILES = 500_000
+MAX_DEPTH = 8
 MAX_TEXT_BYTES = 1 << 30
 
 
 class Annotation(Protocol):
+    """One picture's labels, in any format."""
+
     @property
     def path(self) -> Path:
         """The file that it is in."""
@@ -38,7 +40,7 @@ class Annotation(Protocol):
 
 
 @dataclass(frozen=True)
-class Sample:
+class LabelledImage:
     image: Path
     label: Annotation
     split: str = ""
@@ -46,7 +48,9 @@ class Sample:
 
 @dataclass
 class Found:
-    samples: list[Sample] = field(default_factory=list)
+    """What a reader found in a folder."""
+
+    samples: list[LabelledImage] = field(default_factory=list)
     declared: list[Declared] = field(default_factory=list)  # the classes, where the labels name them
     problems: list[tuple[str, str]] = field(default_factory=list)  # each with its split
     uncorrected: list[str] = field(default_factory=list)  # label files as `pick` wrote them
@@ -54,25 +58,39 @@ class Found:
 
 
 def split_named(name: str) -> str:
-    """Of such as `Validation` or `instances_val2017`; empty if it names none."""
+    """The split that a name such as `Validation` or `instances_val2017` ends in, or an empty one."""
     words = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
     return SPLITS.get(words[-1], "") if words else ""
 
 
+def is_litter(path: Path) -> bool:
+    """Whether it is one of the files that macOS and editors leave."""
+    return path.name.startswith((".", "__MACOSX"))
+
+
 def walk(folder: Path) -> list[Path]:
-    """Every file below, in natural order, without what macOS and editors leave."""
-    found: list[Path] = []
-
-    def below(place: Path, depth: int) -> Iterator[Path]:
-        for entry in sorted(map(Path, os.scandir(place)), key=natural_order):
-            if not entry.name.startswith((".", "__MACOSX")):
-                yield from ([] if depth == MAX_DEPTH else below(entry, depth + 1)) if entry.is_dir() else [entry]
-
-    for path in below(folder, 0):
-        found.append(path)
-        if len(found) > MAX_FILES:
-            raise UnderfootError(f"{folder}: expected at most {MAX_FILES:,} files; name the dataset's own folder")
+    """Every file below the folder, in natural order."""
+    found = list(islice(_below(folder, depth=0), MAX_FILES + 1))
+    if len(found) > MAX_FILES:
+        raise UnderfootError(f"{folder}: expected at most {MAX_FILES:,} files; name the dataset's own folder")
     return found
+
+
+def _below(folder: Path, depth: int) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir(), key=natural_order):
+        if is_litter(entry):
+            continue
+        if not entry.is_dir():
+            yield entry
+        elif depth < MAX_DEPTH:
+            yield from _below(entry, depth + 1)
+
+
+def runs_of(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The value and the length of each run in a mask. They are far fewer than its pixels."""
+    flat = mask.ravel()
+    starts = np.flatnonzero(np.r_[True, flat[1:] != flat[:-1]])
+    return flat[starts], np.diff(starts, append=len(flat))
 
 
 def read_text(path: Path) -> str:
@@ -94,7 +112,7 @@ class Pictures:
             self._by_stem[path.stem.casefold()].append(path)
 
     def find(self, name: str, near: Path, split: str = "") -> Path | None:
-        """The one whose path ends most like `name`; then one of that split, and then the nearest to `near`."""
+        """The picture whose path ends most like `name`; then one of that split, and then the nearest to `near`."""
         wanted = PurePosixPath(name.replace("\\", "/").casefold())
         wanted_parts = wanted.with_suffix("").parts if wanted.suffix in SUFFIXES else wanted.parts
 
@@ -105,13 +123,15 @@ class Pictures:
             in_split = bool(split) and split in map(split_named, path.parts[shared_start:-1])
             return shared_end, in_split, 2 * shared_start - len(parts), path.suffix.casefold() == wanted.suffix
 
-        ranked = sorted(self._by_stem.get(wanted_parts[-1] if wanted_parts else "", []), key=likeness, reverse=True)
+        stem = wanted_parts[-1] if wanted_parts else ""
+        ranked = sorted(self._by_stem.get(stem, []), key=likeness, reverse=True)
         if len(ranked) > 1 and likeness(ranked[0]) == likeness(ranked[1]):
             raise UnderfootError(f"{name} may be {ranked[0]} or {ranked[1]}; remove or rename one")
         return ranked[0] if ranked else None
 
 
 def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many parts the two have in common at their start."""
     return sum(takewhile(bool, map(operator.eq, one, other)))
 
 

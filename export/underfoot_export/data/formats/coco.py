@@ -8,24 +8,30 @@ import numpy as np
 
 from underfoot_export.data.class_table import Declared
 
-from .base import Found, Pictures, Sample, missing_picture, split_named
+from .base import Found, LabelledImage, Pictures, missing_picture, split_named
 from .shapes import Drawing, Size, as_points, filled, from_runs
 
 
-def add_coco(found: Found, path: Path, document: dict[str, Any], pictures: Pictures) -> None:
-    names, split = {entry["id"]: entry["name"].strip() for entry in document["categories"]}, split_named(path.stem)
+def add_coco(found: Found, path: Path, document: dict[str, Any], *, pictures: Pictures) -> None:
+    split = split_named(path.stem)
+    names = {entry["id"]: entry["name"].strip() for entry in document["categories"]}
     found.declared += [Declared(name) for name in names.values()]
     by_image = defaultdict(list)
     # COCO has no order of layers, so what is small goes over what is large.
     for entry in sorted(document["annotations"], key=lambda entry: -float(entry.get("area") or 0)):
         by_image[entry["image_id"]].append((names[entry["category_id"]], entry))
     for entry in document["images"]:
-        if shapes := by_image.get(entry["id"]):
-            name, size = str(entry["file_name"]), (int(entry["height"]), int(entry["width"]))
-            if image := pictures.find(name, path.parent, split):
-                found.samples.append(Sample(image, Drawing(path, name, size, shapes, _cover), split))
-            else:
-                found.problems.append((split, missing_picture(path, name)))
+        shapes = by_image.get(entry["id"])
+        if not shapes:
+            continue
+        name = str(entry["file_name"])
+        size = int(entry["height"]), int(entry["width"])
+        image = pictures.find(name, path.parent, split)
+        if image:
+            drawing = Drawing(path=path, picture=name, size=size, shapes=shapes, cover=_cover)
+            found.samples.append(LabelledImage(image, drawing, split))
+        else:
+            found.problems.append((split, missing_picture(path, name)))
 
 
 def _cover(annotation: dict[str, Any], size: Size) -> np.ndarray:
@@ -42,16 +48,25 @@ def _cover(annotation: dict[str, Any], size: Size) -> np.ndarray:
 
 
 def _unpacked(text: str) -> list[int]:
-    """Five bits to a letter, each run as its difference from the last but one. pycocotools hides their sum."""
+    """The run lengths in COCO's string. pycocotools would hide their sum.
+
+    A letter holds five bits, and a sixth that says whether more follow. From the fourth run on, each is given as its
+    difference from the last but one.
+    """
     runs: list[int] = []
-    value = shift = 0
+    value = 0
+    shift = 0
     for letter in text.encode("ascii"):
-        bits = letter - 48
-        value, shift = value | (bits & 31) << shift, shift + 5
+        bits = letter - ord("0")
+        value |= (bits & 0b11111) << shift
+        shift += 5
         if shift > 40:
             raise ValueError("a run is longer than any picture")
-        if not bits & 32:
-            value -= (bits >> 4 & 1) << shift
-            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
+        if bits & 0b100000:
+            continue
+        if bits & 0b10000:  # the sign
+            value -= 1 << shift
+        runs.append(value + runs[-2] if len(runs) > 2 else value)
+        value = 0
+        shift = 0
     return runs

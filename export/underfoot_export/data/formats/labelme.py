@@ -11,14 +11,15 @@ from PIL import Image
 from underfoot import UnderfootError
 from underfoot.images.labelme import GUESS_KEY, RAW, shapes_digest
 from underfoot_export.data.class_table import Declared
+from underfoot_export.data.scratch import scratch_folder
 
-from .archive import scratch_folder
-from .base import Found, Pictures, Sample, missing_picture
+from .base import Found, LabelledImage, Pictures, missing_picture
 from .shapes import Drawing, Size, as_points, drawn, placed, stroked
 
 
-def add_labelme(found: Found, path: Path, document: dict[str, Any], pictures: Pictures) -> None:
-    name, shapes = str(document.get("imagePath") or path.stem), document["shapes"]
+def add_labelme(found: Found, path: Path, document: dict[str, Any], *, pictures: Pictures) -> None:
+    name = str(document.get("imagePath") or path.stem)
+    shapes = document["shapes"]
     image = pictures.find(name, path.parent) or pictures.find(f"{path.stem}.png", path.parent)
     if image is None and document.get("imageData"):
         image = scratch_folder() / f"{path.stem}.png"  # read by its content, whatever that is
@@ -28,32 +29,39 @@ def add_labelme(found: Found, path: Path, document: dict[str, Any], pictures: Pi
     size = (int(document["imageHeight"]), int(document["imageWidth"])) if document.get("imageHeight") else None
     named = [(shape["label"].strip(), shape) for shape in shapes]
     if named:
-        found.samples.append(Sample(image, Drawing(path, image.name, size, named, _cover)))
+        drawing = Drawing(path=path, picture=image.name, size=size, shapes=named, cover=_cover)
+        found.samples.append(LabelledImage(image, drawing))
         found.declared += [Declared(label) for label in dict(named)]
         if document.get(GUESS_KEY) == shapes_digest(shapes):
             found.uncorrected.append(path.name)
 
 
 def finish_labelme(found: Found, pictures: Pictures) -> None:
+    """Put the classes in order, and note what the user has not labelled yet."""
     found.declared.sort(key=lambda entry: entry.name.casefold())
     if found.uncorrected:
         shown = ", ".join(found.uncorrected[:5])
         found.notes.append(f"{len(found.uncorrected)} files still hold only the model's own guesses ({shown})")
     used = {sample.image for sample in found.samples}
-    if bare := [path.name for path in pictures.all if path not in used and path.parent.name != RAW]:
+    bare = [path.name for path in pictures.all if path not in used and path.parent.name != RAW]
+    if bare:
         found.notes.append(f"{len(bare)} pictures have no labels, and are left out ({', '.join(bare[:5])})")
 
 
 def _cover(shape: dict[str, Any], size: Size) -> np.ndarray:
-    """As LabelMe's own export draws them."""
-    kind, points = shape.get("shape_type") or "polygon", as_points(shape["points"])
+    """The pixels that a shape covers, as LabelMe's own export draws them."""
+    kind = shape.get("shape_type") or "polygon"
+    points = as_points(shape["points"])
     if kind in ("polygon", "oriented_rectangle"):
-        return drawn(size, lambda pen: pen.polygon(points.ravel().tolist(), 1, 1) if len(points) > 2 else None)
+        if len(points) < 3:
+            return np.zeros(size, bool)
+        return drawn(size, lambda pen: pen.polygon(points.ravel().tolist(), fill=1, outline=1))
     if kind == "rectangle":
-        return drawn(size, lambda pen: pen.rectangle([*points.min(0), *points.max(0)], 1, 1))
+        return drawn(size, lambda pen: pen.rectangle([*points.min(0), *points.max(0)], fill=1, outline=1))
     if kind == "circle":
-        radius = np.linalg.norm(points[1] - points[0])
-        return drawn(size, lambda pen: pen.ellipse([*(points[0] - radius), *(points[0] + radius)], 1, 1))
+        centre = points[0]
+        radius = np.linalg.norm(points[1] - centre)
+        return drawn(size, lambda pen: pen.ellipse([*(centre - radius), *(centre + radius)], fill=1, outline=1))
     if kind in ("line", "linestrip", "point", "points"):
         return stroked(points, size, joined=kind.startswith("line"))
     if kind == "mask":

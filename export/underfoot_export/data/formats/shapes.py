@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,10 @@ STROKE = 10  # pixels across a line or a point, as LabelMe draws them
 Size = tuple[int, int]  # height and width
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Drawing:
+    """One picture's shapes."""
+
     path: Path
     picture: str
     size: Size | None
@@ -27,13 +28,14 @@ class Drawing:
     cover: Callable[[Any, Size], np.ndarray]
 
     def draw(self, table: ClassTable, shape: Size) -> np.ndarray:
+        size = self.size or shape
         try:
-            check_size(*(size := self.size or shape)[::-1])
-            if unknown := sorted({name for name, _ in self.shapes if table.label_of(name) is None}):
+            check_size(size[1], size[0])
+            unknown = sorted({name for name, _ in self.shapes if table.label_of(name) is None})
+            if unknown:
                 raise UnderfootError(
                     f"{self.path}, {self.picture}: expected the classes in {table.path}, "
-                    f"found {', '.join(unknown)[:200]}; "
-                    "add a row for each"
+                    f"found {', '.join(unknown)[:200]}; add a row for each"
                 )
             labels = np.full(size, UNKNOWN, np.uint8)
             for name, geometry in self.shapes:
@@ -59,23 +61,30 @@ def drawn(size: Size, draw: Callable[[ImageDraw.ImageDraw], object]) -> np.ndarr
 
 
 def stroked(points: np.ndarray, size: Size, joined: bool) -> np.ndarray:
-    if joined and len(points) > 1:
-        return drawn(size, lambda pen: pen.line(points.ravel().tolist(), 1, STROKE))
-    dots = [[*(point - STROKE / 2), *(point + STROKE / 2)] for point in points]
-    return drawn(size, lambda pen: list(map(partial(pen.ellipse, fill=1), dots)))
+    """The pixels under a line through the points, or under a dot at each."""
+
+    def draw(pen: ImageDraw.ImageDraw) -> None:
+        if joined and len(points) > 1:
+            pen.line(points.ravel().tolist(), fill=1, width=STROKE)
+        else:
+            for point in points:
+                pen.ellipse([*(point - STROKE / 2), *(point + STROKE / 2)], fill=1)
+
+    return drawn(size, draw)
 
 
 def filled(points: np.ndarray, size: Size) -> np.ndarray:
-    """As COCO and CVAT fill a polygon, whose whole coordinates are the pixels' corners."""
+    """The pixels in a polygon as COCO and CVAT fill it, where whole coordinates are the pixels' corners."""
     from pycocotools import mask
 
     if len(points) < 3:
         return np.zeros(size, bool)
-    return np.asarray(mask.decode(mask.frPyObjects([points.ravel().tolist()], *size)[0]), bool)
+    (runs,) = mask.frPyObjects([points.ravel().tolist()], *size)
+    return np.asarray(mask.decode(runs), bool)
 
 
 def from_runs(runs: Any, pixels: int) -> np.ndarray:
-    """Lengths that are outside and inside by turns."""
+    """The flat mask of run lengths that are outside and inside by turns."""
     lengths = np.array(runs, np.int64)
     if (lengths < 0).any() or (lengths > pixels).any() or lengths.sum() != pixels:
         raise ValueError(f"its runs add up to {lengths.sum()} pixels, not {pixels}")

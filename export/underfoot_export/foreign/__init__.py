@@ -1,0 +1,1 @@
+"""Classifiers that were trained elsewhere: scikit-learn through skops, libsvm, and MLP weights."""

@@ -1,0 +1,162 @@
+"""A cells-context model adapted to the user's own ground: it learns their classes, and rehearses what it knew."""
+
+import logging
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+import msgspec
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm import trange
+
+from underfoot.model.extract import CellGrid
+from underfoot.model.paint import Interpolate
+from underfoot_export.augment.cells import cell_values, cells_of, from_views
+from underfoot_export.augment.hazards import Hazards
+from underfoot_export.augment.views import STRANGERS, Augmented, cells_size
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.graphs.writer import Compiled
+from underfoot_export.training.methods import AdaptOptions
+from underfoot_export.training.shared.adam import Adam
+from underfoot_export.training.shared.balance import class_weights
+from underfoot_export.training.shared.spec import as_priors, model_spec
+
+from .base_model import BaseModel, read_base
+from .calibration import calibrated_temperature, held_out, novelty_threshold
+from .caution import cautious_mixing, refuse_idle_caution
+from .finish import Finish
+from .inheritance import Inheritance, inherit, knows_such_frames
+from .numpy_net import Matrices, NumpyNet
+from .rehearsal import Rehearsal, base_shares, label_weights, meanings_of
+
+log = logging.getLogger(__name__)
+
+# Learning rates, as shares of each layer's own size of weights.
+RATE = 0.015
+LOGITS_RATE = 0.1
+BATCH = 8
+SHARDS = 2  # of a step; fixed, so that the model does not depend on the machine's cores
+BALANCE = 0.2
+SAMPLES = 150  # about this many views set the 8-bit ranges and the threshold of novelty
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """Augmented views, as grids of cells."""
+
+    cells: np.ndarray  # in 8 bits
+    labels: np.ndarray
+    strange: np.ndarray
+
+    def familiar_samples(self) -> np.ndarray:
+        candidates = np.flatnonzero(~self.strange | self.strange.all())
+        return cell_values(self.cells[candidates[:: max(1, len(self.cells) // SAMPLES)]])
+
+
+def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
+    base = read_base(options.base, dataset.planes)
+    knows = knows_such_frames(base.spec, dataset, options.upright)
+    if not knows:
+        log.info("%s learned another view or kind of camera, so its other classes are not kept.", options.base)
+    inheritance = inherit(dataset.table.classes, base.spec.classes, options.roles, keep=knows)
+    rest, held = held_out(dataset, options.holdout, usual=0)
+    balance = class_weights(rest.shares, BALANCE)
+    mixing = _mixing(base, inheritance, rest.shares, caution=options.caution)
+    extractor = CellGrid(*cells_size(dataset, options.upright), options.upright)
+    steps = options.steps or int(np.clip(8 * len(dataset.samples), 520, 3000))
+    hazards = Hazards(inheritance.classes)
+    pool = _pool(rest, extractor, options, count=options.views or min(2 * steps, 3000), hazards=hazards)
+
+    opinions = base.opinions(pool.cells)
+    shares = base_shares(pool.labels, opinions, len(inheritance.classes))
+    rehearsal = Rehearsal(
+        labels=pool.labels,
+        label_weights=label_weights(pool.labels, balance, hazards.water),
+        opinions=opinions,
+        meanings=meanings_of(shares, inheritance) if knows else np.zeros_like(shares),
+    )
+    weights = rest.shares * balance
+    spec = msgspec.structs.replace(
+        model_spec(dataset, options, extractor=extractor, painter=Interpolate(), weights=weights),
+        classes=inheritance.classes,
+        priors=as_priors(inheritance.weights(weights, base.spec)),
+        credit=_joined_credit(options.credit, base.spec.credit),
+    )
+    net = NumpyNet(base.architecture, base.weights | {"logits": _first_logits(base, inheritance, shares)})
+    finish = Finish(net, mixing, base.temperature)
+    with threadpool_limits(1):  # the net's products are too small to share, and waiting threads would spin
+        _fit(net, pool, rehearsal, steps=steps, options=options)
+        samples = pool.familiar_samples()
+        if options.upright and base.novelty_threshold is not None:  # the user's own ground is familiar from now on
+            finish = replace(finish, novelty_threshold=max(base.novelty_threshold, novelty_threshold(net, samples)))
+        if held.samples:
+            finish = replace(finish, temperature=calibrated_temperature(finish, held, spec))
+    return finish.compiled(spec, samples)
+
+
+def _joined_credit(own: str, base: str) -> str:
+    if own == base:
+        return own
+    return " ".join(credit for credit in (own, base) if credit)
+
+
+def _mixing(base: BaseModel, inheritance: Inheritance, own_shares: np.ndarray, *, caution: float | None) -> np.ndarray:
+    """The mixing for the new classes, with the base's caution unless the user asks for another."""
+    shares = inheritance.weights(own_shares, base.spec)
+    was_hazard = (base.mixing < 0).any(0) @ inheritance.same > 0
+    shares[was_hazard] = 0  # it stays one, however much of it the user labelled
+    mixing = cautious_mixing(inheritance.classes, shares, -base.mixing.min() if caution is None else caution)
+    refuse_idle_caution(mixing, caution)
+    return mixing
+
+
+def _first_logits(base: BaseModel, inheritance: Inheritance, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The last layer to start from: a class is the base's of that name, or else the mixture that it is taken for."""
+    mixture = np.where(inheritance.same.any(0), inheritance.same, shares)
+    kernel, bias = base.weights["logits"]
+    return np.tensordot(mixture.T, kernel, 1), bias @ mixture
+
+
+def _pool(dataset: Dataset, extractor: CellGrid, options: AdaptOptions, *, count: int, hazards: Hazards) -> _Pool:
+    parts = from_views(
+        partial(_cells, extractor=extractor, planes=dataset.planes),
+        dataset,
+        extractor,
+        count=count,
+        seed=options.seed,
+        strangers=STRANGERS if options.upright else 0,
+        simulated=options.simulated,
+        staging=hazards if options.upright else None,
+    )
+    cells, labels, strange = zip(*(view for part in parts for view in part), strict=True)
+    return _Pool(np.array(cells), np.array(labels), np.array(strange))
+
+
+def _cells(
+    views: Iterator[Augmented], rng: np.random.Generator, *, extractor: CellGrid, planes: int
+) -> list[tuple[np.ndarray, np.ndarray, bool]]:
+    extract = extractor.build(planes)
+    return [(*cells_of(view, extract), view.strange) for view in views]
+
+
+def _fit(net: NumpyNet, pool: _Pool, rehearsal: Rehearsal, *, steps: int, options: AdaptOptions) -> None:
+    rng = np.random.default_rng(options.seed)
+    kernels = {name: matrix[:-1] for name, matrix in net.matrices.items()}
+    # The weights sit on 7-bit steps, and would be rounded back to them from any change of under half a step.
+    for kernel in kernels.values():
+        kernel += rng.uniform(-0.5, 0.5, kernel.shape) * np.abs(kernel).max(0) / 64
+    # Batch normalisation was folded into the weights, so each unit has a scale of its own.
+    rates = {name: RATE * np.sqrt(np.square(kernel).mean(0)) for name, kernel in kernels.items()}
+    rates["logits"] = LOGITS_RATE * np.sqrt(np.square(kernels["logits"]).mean())
+    adam = Adam(list(net.matrices.values()), list(rates.values()), steps=steps)
+
+    def gradients(chosen: np.ndarray) -> Matrices:
+        return net.gradients(cell_values(pool.cells[chosen]), partial(rehearsal.gradient, chosen), pool.strange[chosen])
+
+    with ThreadPoolExecutor(SHARDS) as threads:
+        for _ in trange(steps, desc="Fitting", unit=" steps", mininterval=1):
+            batch = rng.integers(len(pool.cells), size=options.batch or BATCH)
+            shards = list(threads.map(gradients, np.array_split(batch, SHARDS)))
+            adam.step([reduce(np.add, (shard[name] for shard in shards)) for name in net.matrices])

@@ -1,0 +1,74 @@
+"""The model that is adapted: all that its file says about how it was trained."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+
+from underfoot import UnderfootError
+from underfoot.model.file import ModelSpec, load_model, open_session
+from underfoot_export.augment.cells import cell_values
+from underfoot_export.graphs.builder import Graph
+from underfoot_export.graphs.mlp import softmax
+
+from .architectures import ARCHITECTURES, METADATA_KEY, UNNAMED
+from .finish import finishing_of
+from .onnx_net import OnnxLayers, weights_of
+from .wiring import Weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseModel:
+    spec: ModelSpec
+    architecture: str
+    weights: Weights
+    mixing: np.ndarray
+    temperature: float
+    novelty_threshold: float | None
+
+    def opinions(self, cells: np.ndarray) -> np.ndarray:
+        """Its shares for these 8-bit cells before any caution: views x classes x rows x columns, where 255 is all."""
+        classes = len(self.spec.classes)
+        shape = classes, *cells.shape[2:]
+        graph = Graph()
+        outputs = ARCHITECTURES[self.architecture](OnnxLayers(self.weights, graph), "features", classes)
+        graph("Identity", outputs.logits, output="logits")
+        session = open_session(graph.model((1, *cells.shape[1:]), {"logits": (1, *shape)}).SerializeToString())
+        opinions = np.empty((len(cells), *shape), np.uint8)
+        for index, view in enumerate(cells):
+            (logits,) = session.run(None, {"features": cell_values(view[None])})
+            opinions[index] = np.rint(255 * softmax(logits[0], 0))
+        return opinions
+
+
+def read_base(name: str, planes: int) -> BaseModel:
+    """The model of this name or path, which must take frames of this many planes."""
+    model = load_model(name)
+    spec = model.spec
+    if spec.method != "cells-context":
+        raise UnderfootError(
+            f"{name}: expected a cells-context model to adapt, found {spec.method}; try --from offroad"
+        )
+    if spec.planes != planes:
+        remedy = "use --from offroad-mono" if planes == 1 else "use --from offroad, or pass --input grey"
+        raise UnderfootError(f"{name} is for {spec.input} frames, and these are not; {remedy}")
+    architecture = model.session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, UNNAMED)
+    if architecture not in ARCHITECTURES:
+        raise UnderfootError(
+            f"{name}: expected a network that this release can adapt ({', '.join(ARCHITECTURES)}), "
+            f"found {architecture[:40]!r}; upgrade underfoot, or try --from offroad"
+        )
+    graph = onnx.load_from_string(model.data)
+    try:
+        weights = weights_of(graph, ARCHITECTURES[architecture], len(spec.classes))
+        mixing, temperature, novelty_threshold = finishing_of(graph)
+    except (ValueError, KeyError, IndexError):
+        raise UnderfootError(f"{name}: its graph is not one that `underfoot train` makes; try --from offroad") from None
+    return BaseModel(
+        spec=spec,
+        architecture=architecture,
+        weights=weights,
+        mixing=mixing,
+        temperature=temperature,
+        novelty_threshold=novelty_threshold,
+    )

@@ -1,0 +1,55 @@
+"""Augmented views as tensors, made on every core."""
+
+import os
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
+
+from underfoot.model.extract import CellGrid
+from underfoot_export.augment.cells import cells_of
+from underfoot_export.augment.views import Views
+
+Batch = dict[str, torch.Tensor]
+VIEWS_AT_ONCE = 64
+LEAST_FOR_A_WORKER = 500  # views
+MOST_WORKERS = 32
+
+
+class ViewTensors(Dataset[dict[str, Any]]):
+    def __init__(self, views: Views, extractor: CellGrid, planes: int, *, strangers: float = 0) -> None:
+        self._views = views
+        self._extractor = extractor
+        self._planes = planes
+        self._strangers = strangers
+        self[0]  # compiles the kernels once, not in every worker
+
+    def __getitem__(self, number: int) -> dict[str, Any]:
+        view = self._views.view(number, self._strangers)
+        cells, labels = cells_of(view, self._extractor.build(self._planes))
+        return {
+            "cells": cells,
+            "labels": labels,
+            "strange": view.strange,
+            "scene": view.scene,
+            "places": view.places.astype(np.float16),
+            "untouched": view.untouched,
+        }
+
+    def pool(self, numbers: range) -> Batch:
+        """All of these views at once."""
+        cv2.setNumThreads(0)  # its thread pool does not survive a fork
+        workers = min(os.cpu_count() or 1, MOST_WORKERS, len(numbers) // LEAST_FOR_A_WORKER)
+        loader = DataLoader(self, VIEWS_AT_ONCE, sampler=numbers, num_workers=workers)
+        batches = tqdm(loader, "Making views", unit=" views", unit_scale=VIEWS_AT_ONCE, mininterval=1)
+        pool: Batch = {}
+        for index, batch in enumerate(batches):
+            start = index * VIEWS_AT_ONCE
+            for key, values in batch.items():
+                if key not in pool:
+                    pool[key] = values.new_empty((len(numbers), *values.shape[1:]))
+                pool[key][start : start + len(values)] = values
+        return pool

@@ -1,0 +1,31 @@
+"""Caution: driving into a hazard costs more than a needless detour, so each hazard's share counts against driving."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from underfoot import UnderfootError
+from underfoot.classes import TerrainClass
+from underfoot_export.augment.views import RARE
+from underfoot_export.graphs.mlp import softmax
+
+
+def cautious_mixing(classes: Sequence[TerrainClass], class_shares: np.ndarray, caution: float) -> np.ndarray:
+    """The matrix, classes x classes, that takes hazards from drivable classes. A hazard is rare, and has no role."""
+    drivable = [entry.role == "drivable" for entry in classes]
+    hazards = np.array([not entry.role for entry in classes]) & (class_shares < RARE)
+    return np.eye(len(classes)) - caution * np.outer(drivable, hazards)
+
+
+def refuse_idle_caution(mixing: np.ndarray, asked: float | None) -> None:
+    if asked and mixing.min() >= 0:
+        raise UnderfootError(
+            f"--caution needs a drivable class, and a class with no role on under {RARE:.1%} of the labelled pixels; "
+            "leave it out"
+        )
+
+
+def mixed_shares(logits: np.ndarray, mixing: np.ndarray, temperature: float) -> np.ndarray:
+    """The memberships that a finished graph makes of these logits. Classes are axis 1."""
+    mixed = np.maximum(np.einsum("kj,nj...->nk...", mixing, softmax(logits / temperature, 1)), 0)
+    return mixed / mixed.sum(1, keepdims=True)

@@ -1,0 +1,1 @@
+"""The ground-vehicle paper's methods, which classify SURF points."""

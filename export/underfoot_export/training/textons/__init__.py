@@ -1,0 +1,1 @@
+"""The infrared paper's methods, which classify histograms of regions."""
