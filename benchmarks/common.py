@@ -13,7 +13,8 @@ import numpy as np
 from underfoot import Labeler
 from underfoot.images.reading import list_images, read_frame
 from underfoot.sim import Drive
-from underfoot_export.data.dataset import Dataset, open_dataset
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.data.opening import open_dataset
 from underfoot_export.scoring.tally import Tally
 from underfoot_tools.profiling.timings import timings
 

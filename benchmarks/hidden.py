@@ -12,7 +12,7 @@ from underfoot.config.sections import GroundConfig
 from underfoot.images.reading import list_images, read_frame
 from underfoot.sim.noise import fractal
 from underfoot.sources.memory import Frames
-from underfoot_export.data.dataset import open_dataset
+from underfoot_export.data.opening import open_dataset
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup

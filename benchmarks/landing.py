@@ -9,12 +9,10 @@ import numpy as np
 
 from underfoot import Labeler
 from underfoot.config.sections import AerialConfig
-from underfoot.model.file import parse_model
 from underfoot.products.aerial import Aerial
 from underfoot.vehicle.state import Pose
-from underfoot_export import training
-from underfoot_export.data.dataset import Dataset, open_dataset
-from underfoot_export.graphs.writer import serialise
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.training import job
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup, race
@@ -28,10 +26,8 @@ def run(setup: Setup) -> Iterator[Table]:
     if (root := setup.folder("naip-nir")) and (valid := setup.dataset("naip-nir")):
         rows = []
         for method, recipe in RECIPES.items():
-            compiled = training.train(
-                open_dataset(root, ["train"]).for_model("nir"), training.Options(method, upright=False, **recipe)
-            )
-            labeler = Labeler(parse_model(method, serialise(compiled.graph, compiled.spec)))
+            options = {"view": "above", **recipe}
+            labeler = Labeler(job.run(job.Job(dataset=root, method=method, input="nir", options=options)).model)
             rows += [
                 [f"{method}, {row[0]}", *row[1:]]
                 for row in judged(labeler, valid, AerialConfig(metres_per_pixel=METRES_PER_PIXEL))

@@ -13,8 +13,9 @@ import psutil
 from PIL import Image
 
 from underfoot import Labeler
-from underfoot_export.data.dataset import Dataset, open_dataset
-from underfoot_export.data.formats.base import Sample
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.data.formats.base import LabelledImage
+from underfoot_export.data.opening import open_dataset
 from underfoot_tools.reports.tables import Table
 
 from . import empty_trails
@@ -104,7 +105,7 @@ def _new_places(work: Path, whole: Dataset, base: Path | None) -> Table:
 
 def _laid_out(root: Path, dataset: Dataset, strokes: bool = False) -> Path:
     """As a train split, with a colour map instead of classes.csv, so that a class that it lacks is left out."""
-    samples: Sequence[Sample] = dataset.samples
+    samples: Sequence[LabelledImage] = dataset.samples
     rng = np.random.default_rng(0)
     for folder in ("images", "labels"):
         (root / "train" / folder).mkdir(parents=True)

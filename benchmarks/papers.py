@@ -18,14 +18,13 @@ from threadpoolctl import threadpool_limits
 
 from underfoot import Labeler
 from underfoot.model.extract import Surf, Textons
-from underfoot.model.file import open_session, parse_model
+from underfoot.model.file import open_session
 from underfoot_export import to_onnx
-from underfoot_export.data.dataset import Dataset, open_dataset
+from underfoot_export.data.dataset import Dataset
 from underfoot_export.graphs.knn import Parzen
-from underfoot_export.graphs.writer import serialise
 from underfoot_export.scoring.tally import evaluate
-from underfoot_export.training import Options, train
-from underfoot_export.training.vocabulary import exhaustive
+from underfoot_export.training import job
+from underfoot_export.training.textons.vocabulary import exhaustive
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup, race, to_grey
@@ -39,7 +38,7 @@ def run(setup: Setup) -> Iterator[Table]:
     yield _svm(setup)
     yield _knn(setup)
     if (root := setup.folder("naip-nir")) and (valid := setup.dataset("naip-nir")):
-        yield from _textons(open_dataset(root, ["train"]).for_model("nir"), valid)
+        yield from _textons(root, valid)
 
 
 def _knn(setup: Setup) -> Table:
@@ -129,14 +128,12 @@ def _stock_textons(vocabulary: KMeans, grey: np.ndarray) -> None:
     cv2.kmeans(plane.reshape(-1, 1), 4, np.empty(0), (cv2.TERM_CRITERIA_MAX_ITER, 10, 0), 1, cv2.KMEANS_PP_CENTERS)
 
 
-def _textons(training: Dataset, valid: Dataset) -> Iterator[Table]:
+def _textons(root: Path, valid: Dataset) -> Iterator[Table]:
     rows, labelers = [], {}
     for method in ("texton-svm", "texton-bayes"):
         for segmentation in ("superpixels", "bands"):
-            compiled = train(training, Options(method, segmentation=segmentation))
-            labelers[f"{method}, {segmentation}"] = Labeler(
-                parse_model(method, serialise(compiled.graph, compiled.spec))
-            )
+            trained = job.run(job.Job(dataset=root, method=method, input="nir", options={"segmentation": segmentation}))
+            labelers[f"{method}, {segmentation}"] = Labeler(trained.model)
 
     def changed(**settings: object) -> Labeler:
         model = labelers["texton-svm, superpixels"].model

@@ -9,7 +9,7 @@ import pytest
 from fakes import noisy
 from underfoot import Labeler, Loop
 from underfoot.sources import Frame, Source
-from underfoot_export.data.class_table import write_class_table
+from underfoot_export.data.class_file import write_class_table
 
 
 class Throttled(Labeler):
