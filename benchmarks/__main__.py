@@ -8,7 +8,7 @@ import click
 
 os.environ.setdefault("TQDM_DISABLE", "1")
 
-SUITES = ("models", "robustness", "hidden", "papers", "service", "soak", "outputs", "learning", "landing")
+SUITES = ("models", "robustness", "hidden", "papers", "service", "soak", "outputs", "learning", "landing", "commands")
 _EXISTING = click.Path(exists=True, path_type=Path)
 
 
