@@ -15,7 +15,7 @@ from underfoot.model.extract.textons import Vocabulary, responses_of
 from underfoot_export.graphs.histograms import shares
 from underfoot_export.training.shared.rows import Rows
 from underfoot_export.training.textons.trainer import fit_bayes
-from underfoot_export.training.textons.vocabulary import exhaustive, learn_vocabulary
+from underfoot_export.training.textons.vocabulary import QuickChoices, exhaustive, learn_vocabulary
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +69,17 @@ def test_bands_are_the_best_k_means_clustering(rng, levels):
 
     best = min((error(np.digitize(grey, cuts)) for cuts in combinations(np.unique(grey)[1:], 3)), default=0)
     assert error(intensity_bands(grey, 4)[grey]) == pytest.approx(best)
+
+
+def test_quick_choices_are_numpys_own(rng):
+    ours = QuickChoices(7)
+    theirs = np.random.RandomState(7)
+    even = np.full(1000, 1e-3, np.float32)
+    uneven = rng.dirichlet(np.ones(1000))
+    for chances, replace in ((even, True), (even, True), (uneven, False), (uneven, True), (None, True)):
+        np.testing.assert_array_equal(
+            ours.choice(1000, 50, replace, chances), theirs.choice(1000, 50, replace, chances)
+        )
 
 
 def test_superpixels_do_not_cross_an_edge():

@@ -55,7 +55,10 @@ def cut_pieces(scene: Scene, wanted: Sequence[int]) -> list[Piece]:
     frame, labels = scene
     pieces = []
     for label in wanted:
-        _, numbers, boxes, _ = cv2.connectedComponentsWithStats((labels == label).view(np.uint8))
+        members = labels == label
+        if not members.any():  # as in most frames, since the class is rare
+            continue
+        _, numbers, boxes, _ = cv2.connectedComponentsWithStats(members.view(np.uint8))
         for number, (x, y, width, height, area) in enumerate(boxes[1:], 1):
             if 0.0004 < area / labels.size < 0.12:
                 box = np.s_[max(y - MARGIN, 0) : y + height + MARGIN, max(x - MARGIN, 0) : x + width + MARGIN]

@@ -1,5 +1,7 @@
 """Learning textons, and the short lists that make finding the nearest one quick."""
 
+from typing import Any
+
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin
@@ -10,6 +12,25 @@ from underfoot.model.extract.textons import Vocabulary
 
 CENTRES = 64
 LIST_LENGTH = 64
+
+
+class QuickChoices(np.random.RandomState):
+    """The same random numbers, with the chances of repeated weighted draws added up only once.
+
+    scikit-learn draws each batch by the weights of all rows, and summing those takes longer than the clustering.
+    """
+
+    _chances: Any = None
+    _cumulative: np.ndarray
+
+    def choice(self, a: Any, size: Any = None, replace: Any = True, p: Any = None) -> Any:
+        if p is None or not replace or not isinstance(a, int):
+            return super().choice(a, size, replace=replace, p=p)
+        if p is not self._chances:
+            self._chances = p
+            self._cumulative = np.cumsum(p, dtype=np.float64)
+            self._cumulative /= self._cumulative[-1]
+        return self._cumulative.searchsorted(self.random_sample(size), side="right")
 
 
 def learn_vocabulary(responses: np.ndarray, size: int, seed: int, *, scaled: bool = True) -> Vocabulary:
@@ -32,7 +53,13 @@ def learn_vocabulary(responses: np.ndarray, size: int, seed: int, *, scaled: boo
 
 def _cluster_centres(rows: np.ndarray, count: int, seed: int) -> np.ndarray:
     k_means = MiniBatchKMeans(
-        count, init="random", batch_size=4096, max_iter=8, max_no_improvement=None, n_init=1, random_state=seed
+        count,
+        init="random",
+        batch_size=4096,
+        max_iter=8,
+        max_no_improvement=None,
+        n_init=1,
+        random_state=QuickChoices(seed),
     )
     with threadpool_limits(1):  # a batch is too small to share, and waiting threads would spin
         return k_means.fit(rows).cluster_centers_
