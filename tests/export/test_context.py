@@ -74,7 +74,7 @@ def test_a_student_learns_frames_with_no_labels_from_the_teacher_alone(dataset, 
     logits, _ = learner.net.raw(cell_values(pool["cells"].numpy()[never_labelled]))
     for label in range(4):  # guessing would get a quarter
         recall = (logits.argmax(1)[truth[never_labelled] == label] == label).mean()
-        assert recall > 0.6, label
+        assert recall > 0.75, label
 
 
 def test_a_teacher_changes_the_model_and_is_asked_only_once(underfoot, dataset, dino, tmp_path, monkeypatch):
