@@ -1,10 +1,8 @@
 """The commands that users wait for, timed from start to exit, on few frames and on many."""
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -22,6 +20,14 @@ MANY = 400
 SCENES = 10
 STEPS = 100  # of adapting, which takes 520 or more unless it is told otherwise
 MAXRSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e3
+# A process inherits its parent's peak memory, so a small one starts each command and measures it.
+STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.monotonic()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def run(setup: Setup) -> Iterator[Table]:
@@ -64,12 +70,9 @@ def _dataset(root: Path, frames: int) -> Path:
 
 
 def _measured(words: Sequence[str]) -> tuple[float, float, int]:
-    """One command's seconds, its CPU seconds with those of its workers, and the peak MB of its largest process."""
-    start = time.monotonic()
-    with subprocess.Popen([*COMMAND, *words], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stderr
-        said = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"underfoot {' '.join(words)} failed: {said}")
-    return time.monotonic() - start, usage.ru_utime + usage.ru_stime, round(usage.ru_maxrss / MAXRSS_PER_MB)
+    """One command's seconds, its CPU seconds, and the peak MB of its largest process."""
+    finished = subprocess.run([sys.executable, "-c", STOPWATCH, *COMMAND, *words], capture_output=True, text=True)
+    if finished.returncode:
+        raise RuntimeError(f"underfoot {' '.join(words)} failed: {finished.stderr}")
+    seconds, cpu_seconds, peak = map(float, finished.stdout.split())
+    return seconds, cpu_seconds, round(peak / MAXRSS_PER_MB)
