@@ -15,7 +15,7 @@ from underfoot.products.base import Observation
 from underfoot.products.ground import Ground
 from underfoot.sim.noise import fractal
 from underfoot.sources.memory import Frames
-from underfoot_export.data.dataset import open_dataset
+from underfoot_export.data.opening import open_dataset
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup, labels_with_role

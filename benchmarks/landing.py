@@ -10,13 +10,11 @@ import numpy as np
 
 from underfoot import Labeler
 from underfoot.config.sections import AerialConfig
-from underfoot.model.file import parse_model
 from underfoot.products.aerial import Aerial
 from underfoot.products.base import Observation
 from underfoot.vehicle.state import Pose
-from underfoot_export import training
-from underfoot_export.data.dataset import Dataset, open_dataset
-from underfoot_export.graphs.writer import serialise
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.training import job
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup, labels_with_role, race
@@ -40,10 +38,8 @@ def run(setup: Setup) -> Iterator[Table]:
 
 
 def _trained(root: Path, method: str) -> Labeler:
-    compiled = training.train(
-        open_dataset(root, ["train"]).for_model("nir"), training.Options(method, upright=False, **RECIPES[method])
-    )
-    return Labeler(parse_model(method, serialise(compiled.graph, compiled.spec)))
+    options = {"view": "above", **RECIPES[method]}
+    return Labeler(job.run(job.Job(dataset=root, method=method, input="nir", options=options)).model)
 
 
 def judged(labeler: Labeler, dataset: Dataset, settings: AerialConfig) -> list[list[object]]:

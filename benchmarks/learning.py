@@ -14,7 +14,8 @@ import psutil
 from PIL import Image
 
 from underfoot import Labeler
-from underfoot_export.data.dataset import Dataset, open_dataset
+from underfoot_export.data.dataset import Dataset
+from underfoot_export.data.opening import open_dataset
 from underfoot_tools.reports.tables import Table
 
 from . import empty_trails

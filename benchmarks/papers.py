@@ -21,14 +21,13 @@ from threadpoolctl import threadpool_limits
 
 from underfoot import Labeler
 from underfoot.model.extract import Surf, Textons
-from underfoot.model.file import open_session, parse_model
+from underfoot.model.file import open_session
 from underfoot_export import to_onnx
-from underfoot_export.data.dataset import Dataset, open_dataset
+from underfoot_export.data.dataset import Dataset
 from underfoot_export.graphs.knn import Parzen
-from underfoot_export.graphs.writer import serialise
 from underfoot_export.scoring.tally import evaluate
-from underfoot_export.training import Options, train
-from underfoot_export.training.vocabulary import exhaustive
+from underfoot_export.training import job
+from underfoot_export.training.textons.vocabulary import exhaustive
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup, race, to_grey
@@ -44,7 +43,7 @@ def run(setup: Setup) -> Iterator[Table]:
     root = setup.folder("naip-nir")
     valid = setup.dataset("naip-nir")
     if root and valid:
-        yield from _textons(open_dataset(root, ["train"]).for_model("nir"), valid)
+        yield from _textons(root, valid)
 
 
 def _row(step: str, stock_ms: float, our_ms: float) -> list[object]:
@@ -151,14 +150,12 @@ def _changed(labeler: Labeler, **settings: object) -> Labeler:
     return Labeler(replace(labeler.model, spec=structs.replace(labeler.spec, extractor=extractor)))
 
 
-def _textons(training: Dataset, valid: Dataset) -> Iterator[Table]:
+def _textons(root: Path, valid: Dataset) -> Iterator[Table]:
     labelers = {}
     for method in ("texton-svm", "texton-bayes"):
         for segmentation in ("superpixels", "bands"):
-            compiled = train(training, Options(method, segmentation=segmentation))
-            labelers[f"{method}, {segmentation}"] = Labeler(
-                parse_model(method, serialise(compiled.graph, compiled.spec))
-            )
+            trained = job.run(job.Job(dataset=root, method=method, input="nir", options={"segmentation": segmentation}))
+            labelers[f"{method}, {segmentation}"] = Labeler(trained.model)
 
     usual = labelers["texton-svm, superpixels"]
     extractor = usual.spec.extractor

@@ -79,7 +79,7 @@ def test_no_output_holds_an_endpoints_secret(underfoot, tmp_path, line):
     st.lists(st.tuples(st.text("@:/?#&= %'!", max_size=2), st.text("@:/?#&=%", max_size=2)), min_size=40, max_size=40),
 )
 def test_no_punctuation_lets_a_secret_through(form, surroundings):
-    from underfoot.system.addresses import redacted
+    from underfoot.system.redaction import redacted
 
     for before, after in surroundings:
         assert SECRET not in redacted(form.format(f"p-{before}{SECRET}{after}"))
@@ -101,6 +101,6 @@ def test_no_punctuation_lets_a_secret_through(form, surroundings):
     ],
 )
 def test_what_is_safe_is_still_shown(address, shown):
-    from underfoot.system.addresses import redacted
+    from underfoot.system.redaction import redacted
 
     assert redacted(address) == (shown or address)

@@ -7,7 +7,7 @@ import pytest
 from fakes import Slowed, noisy
 from underfoot import Labeler, Loop
 from underfoot.sources import Frame, Source
-from underfoot_export.data.class_table import write_class_table
+from underfoot_export.data.class_file import write_class_table
 
 
 @pytest.fixture(scope="module")

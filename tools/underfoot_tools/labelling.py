@@ -19,7 +19,7 @@ from underfoot.config.marks import Mark
 from underfoot.model.shipped import is_shipped, model_path
 from underfoot.recording.about import Calibration
 from underfoot.sources.files.recordings import is_recording
-from underfoot.system.addresses import redacted
+from underfoot.system.redaction import redacted
 
 ORIGIN = "origin.json"
 

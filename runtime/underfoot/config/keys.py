@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args, get_origin
 
 import msgspec
 
-from underfoot.system.addresses import HIDDEN, redacted, scrubbed
+from underfoot.system.redaction import HIDDEN, redacted, scrubbed
 
 from .marks import Flag, Mark
 from .sections import Tables

@@ -12,7 +12,7 @@ import zenoh
 
 from underfoot.config.sections import RosConfig
 from underfoot.errors import ConfigError, UnderfootError
-from underfoot.system.addresses import redacted, scrubbed
+from underfoot.system.redaction import redacted, scrubbed
 
 from .listening import claim_to_listen
 

@@ -12,7 +12,7 @@ from underfoot.errors import UnderfootError
 from underfoot.frames import Kind
 from underfoot.images.reading import has_images, is_image
 from underfoot.system.address import Address
-from underfoot.system.addresses import redacted
+from underfoot.system.redaction import redacted
 
 from .base import Source
 from .cameras.base import Camera

@@ -13,9 +13,9 @@ import msgspec
 from underfoot import UnderfootError
 from underfoot.config.keys import marked, public
 from underfoot.config.marks import Mark
-from underfoot.system.addresses import HIDDEN, scrubbed
 from underfoot.system.files import whole_file
 from underfoot.system.names import printable
+from underfoot.system.redaction import HIDDEN, scrubbed
 from underfoot_tools.firmware.kit import MANIFEST
 from underfoot_tools.firmware.places import FIRST_BOOT, SERVICE
 from underfoot_tools.firmware.programs import run

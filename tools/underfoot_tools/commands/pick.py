@@ -16,6 +16,7 @@ from . import PATH, band_option, input_option
 @input_option
 @band_option
 def pick(
+    *,
     source: str,
     folder: Path,
     count: int,
@@ -28,7 +29,6 @@ def pick(
     """Choose the frames most worth labelling from a video, images or a recording, with the model's guesses."""
     from underfoot import Labeler, load_config
     from underfoot.build import mounting_of, source_of
-    from underfoot.replay.settings import mounting_over
     from underfoot.system.claims import claimed_folder
     from underfoot_export.data.picking import CVAT, Picker
 
@@ -43,7 +43,7 @@ def pick(
     settings = load_config(config, flags)
     frames = source_of(settings)
     frames.kind = settings.source.input or frames.kind
-    mounting = mounting_over(frames.recorded, mounting_of(settings))
+    mounting = mounting_of(settings, frames)
     labeler = Labeler(settings.model.name, input=frames.kind) if settings.model.name else None
     written = Picker(frames, mounting, labeler).pick(count, folder)
     click.echo(

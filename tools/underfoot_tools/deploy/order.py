@@ -12,7 +12,7 @@ import msgspec
 from underfoot import Config, UnderfootError, load_config
 from underfoot.frames import Kind
 from underfoot.model.file import load_model
-from underfoot.system.addresses import redacted
+from underfoot.system.redaction import redacted
 from underfoot_tools.board.trial import label_test_frames
 from underfoot_tools.firmware.kit import Manifest, short_digest, write_kit
 from underfoot_tools.firmware.profiles import Attachment, Board, Sensor, System, boot_lines, choose_sensor, profile

@@ -5,7 +5,7 @@ from underfoot.config.sections import SourceConfig
 from underfoot.frames import Kind
 from underfoot.sources.base import Source
 from underfoot.system.address import Address
-from underfoot.system.addresses import redacted
+from underfoot.system.redaction import redacted
 
 
 class Camera(Source):

@@ -14,7 +14,7 @@ from underfoot.config.sections import SourceConfig
 from underfoot.errors import SensorError, UnderfootError
 from underfoot.sources.base import KEY_FRAME_S, Frame, Source
 from underfoot.system.address import Address
-from underfoot.system.addresses import scrubbed
+from underfoot.system.redaction import scrubbed
 
 from .base import Camera
 from .gst_launch import LAUNCHER, launched, require_launcher

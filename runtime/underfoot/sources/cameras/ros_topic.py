@@ -35,7 +35,7 @@ class RosTopic(Camera):
     def __init__(self, address: Address, settings: SourceConfig, ros: RosConfig) -> None:
         super().__init__(address, settings)
         self._topic = "/" + address.rest.lstrip("/")
-        self._settings = ros
+        self._ros = ros
         if not re.match(TOPIC, self._topic):
             raise UnderfootError(f"{self.name}: expected a topic's name, such as ros:/camera/image_raw")
         require("ros")
@@ -57,7 +57,7 @@ class RosTopic(Camera):
                 newest.append(_Message(number=next(numbers), arrived=arrived, data=data, type=message_type))
                 arrivals.put(None)
 
-        with closing(Node(self._settings)) as node:
+        with closing(Node(self._ros)) as node:
             node.subscribe(
                 self._topic, cdr.COMPRESSED_IMAGE if self._topic.endswith("/compressed") else cdr.IMAGE, take
             )

@@ -10,8 +10,8 @@ from underfoot.config.sections import SourceConfig
 from underfoot.errors import SensorError, UnderfootError
 from underfoot.sources.base import KEY_FRAME_S, Frame
 from underfoot.system.address import Address
-from underfoot.system.addresses import redacted
 from underfoot.system.names import is_text
+from underfoot.system.redaction import redacted
 
 from .base import Camera
 

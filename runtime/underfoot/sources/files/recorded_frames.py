@@ -13,7 +13,7 @@ from underfoot.recording.reading import Read, recorded_messages
 from underfoot.report import Past
 from underfoot.ros.cdr import decoded
 from underfoot.sources.base import Frame
-from underfoot.system.addresses import scrubbed
+from underfoot.system.redaction import scrubbed
 from underfoot.vehicle.state import Pose
 
 from .bag import frame_of
