@@ -12,6 +12,7 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 from .errors import UnderfootError
 from .system.offline_cores import guard_onnxruntime
+from .system.realtime import no_collection
 from .version import __version__ as __version__
 
 guard_onnxruntime()
@@ -69,5 +70,7 @@ def __getattr__(name: str) -> Any:
     # On demand, so that `underfoot --help` need not wait for Numba, nor `Labeler` for OpenCV.
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    with no_collection:  # libraries make many objects and no garbage
+        module = import_module(f".{_MODULES[name]}", __name__)
+    globals()[name] = getattr(module, name)
     return globals()[name]

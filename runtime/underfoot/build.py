@@ -15,7 +15,7 @@ from .config.loading import by_key, read_values
 from .config.sections import AerialConfig, GroundConfig
 from .config.settings import Settings
 from .errors import ConfigError
-from .frames import Kind
+from .limits import Kind
 from .loop.lineup import LabelerOptions, Lineup, ModelChoice, line_up
 from .loop.loop import FrameLoop, Parts
 from .loop.pipeline import Pipeline

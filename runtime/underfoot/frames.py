@@ -1,17 +1,13 @@
 """What counts as a frame, and the kinds of sensor that frames come from."""
 
-from typing import Literal, get_args
-
 import numpy as np
 
 from .errors import FrameError
+from .limits import MAX_SIDE, MIN_SIDE, Kind
 
-Kind = Literal["colour", "grey", "nir", "thermal"]  # nir is near infrared
-KINDS: tuple[Kind, ...] = get_args(Kind)
 Span = tuple[float, float]  # the raw counts that become levels 0 and 255
 
-MIN_SIDE = 32
-MAX_SIDE = 8192
+_CHANNELS: dict[np.dtype, tuple[int, ...]] = {np.dtype(np.uint8): (1, 2, 3, 4), np.dtype(np.uint16): (1,)}
 
 
 def check_size(width: int, height: int) -> None:
@@ -27,8 +23,7 @@ def checked(frame: np.ndarray) -> np.ndarray:
         hint = " (cv2.imread returns None for a file that it cannot read)" if frame is None else ""
         raise FrameError(f"expected a frame as a numpy array, found {type(frame).__name__}{hint}")
     pixels = frame[..., None] if frame.ndim == 2 else frame
-    allowed = (1, 2, 3, 4) if frame.dtype == np.uint8 else (1,) if frame.dtype == np.uint16 else ()
-    if pixels.ndim != 3 or pixels.shape[2] not in allowed:
+    if pixels.ndim != 3 or pixels.shape[2] not in _CHANNELS.get(frame.dtype, ()):
         raise FrameError(
             "expected a frame of HxWx3 uint8 (BGR, alpha allowed) or HxW uint8 or uint16, "
             f"found shape {frame.shape} of {frame.dtype}; convert it first"

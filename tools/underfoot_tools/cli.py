@@ -1,5 +1,7 @@
 """The `underfoot` command."""
 
+import atexit
+import gc
 import io
 import logging
 import signal
@@ -69,6 +71,7 @@ def _unwind_on_signals() -> None:
 def main() -> None:
     """Tell an off-road robot or a drone what ground lies ahead."""
     _unwind_on_signals()
+    atexit.register(gc.freeze)  # Python would otherwise search every library for garbage as it ends
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be text
     logging.basicConfig(format="%(message)s")

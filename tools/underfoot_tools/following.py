@@ -9,7 +9,7 @@ import cv2
 from tqdm import tqdm
 
 from underfoot import Loop, Report, UnderfootError
-from underfoot.system.memory import share_one_arena
+from underfoot.system.memory import tune_allocator
 
 MOST_NAMES = 6  # of a folder's files, in the summary
 
@@ -17,7 +17,7 @@ MOST_NAMES = 6  # of a folder's files, in the summary
 def follow(loop: Loop, frames: int | None) -> Iterator[Report]:
     """The loop's reports behind a progress bar, until it ends or a signal stops it."""
     cv2.setNumThreads(1)  # decoding has threads of its own already
-    share_one_arena()
+    tune_allocator()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.stop())
     total = min(filter(None, (frames, loop.source.count)), default=None)

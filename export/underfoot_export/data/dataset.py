@@ -10,8 +10,9 @@ from tqdm import tqdm
 
 from underfoot import UnderfootError
 from underfoot.errors import FrameError
-from underfoot.frames import Kind, apparent_kind, checked
+from underfoot.frames import apparent_kind, checked
 from underfoot.images.reading import read_frame
+from underfoot.limits import Kind
 from underfoot.model.intake import Intake, Mapping, Stretch
 from underfoot.system.prefetch import prefetched
 

@@ -9,7 +9,7 @@ import onnx
 
 from underfoot import UnderfootError
 from underfoot.classes import find_label
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.model.extract import CellRows, Surf
 from underfoot.model.file import ModelSpec
 from underfoot.model.paint import Interpolate, Spread

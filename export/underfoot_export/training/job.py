@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from underfoot import Labeler
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.model.file import Model, ModelSpec, load_model
 from underfoot.model.intake import Radiometric
 from underfoot.model.shipped import DEFAULT_MODELS

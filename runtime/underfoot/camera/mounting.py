@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from underfoot.errors import SetupError, UnderfootError
-from underfoot.frames import MIN_SIDE
 from underfoot.images.reading import open_image
+from underfoot.limits import MIN_SIDE
 from underfoot.model.result import Result
 
 from .calibration import LensModel, read_lens

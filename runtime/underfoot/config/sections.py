@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from underfoot.frames import MAX_SIDE, MIN_SIDE, Kind
-from underfoot.kernels.team import MAX_THREADS
+from underfoot.limits import MAX_SIDE, MAX_THREADS, MIN_SIDE, Kind
 
 from .marks import Flag, Mark
 

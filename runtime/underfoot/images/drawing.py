@@ -23,7 +23,10 @@ def coloured(labels: np.ndarray, colours: np.ndarray, size: tuple[int, int]) -> 
     """A label map as a BGR picture of this width and height. `colours` is the classes' `palette`."""
     if labels.shape[::-1] != size:
         labels = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    return cv2.applyColorMap(labels, np.ascontiguousarray(colours[:, None, ::-1]))
+    # Looking up whole 32-bit words takes half the time of applyColorMap.
+    words = cv2.cvtColor(colours[None], cv2.COLOR_RGB2BGRA).view(np.int32).ravel()
+    with_alpha = cv2.LUT(labels, words).view(np.uint8).reshape(*labels.shape, 4)
+    return cv2.cvtColor(with_alpha, cv2.COLOR_BGRA2BGR)
 
 
 def tinted(

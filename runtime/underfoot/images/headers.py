@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from underfoot.errors import FrameError
-from underfoot.frames import MAX_SIDE, check_size
+from underfoot.frames import check_size
+from underfoot.limits import MAX_SIDE
 
 if TYPE_CHECKING:
     from PIL import Image

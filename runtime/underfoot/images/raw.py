@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from underfoot.errors import FrameError
-from underfoot.frames import MIN_SIDE, check_size
+from underfoot.frames import check_size
+from underfoot.limits import MIN_SIDE
 
 MAX_BYTES = 2 << 30
 MAX_COUNT = 65535

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-MAX_THREADS = 64
 # Waking a thread takes about as long as this many pixels of the lightest kernel.
 PIXELS_PER_THREAD = 400_000
 

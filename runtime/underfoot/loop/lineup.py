@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from underfoot.errors import UnderfootError
-from underfoot.frames import Kind, apparent_kind
+from underfoot.frames import apparent_kind
+from underfoot.limits import Kind
 from underfoot.model.file import Model
 from underfoot.model.labeler import Labeler
 from underfoot.model.shipped import DEFAULT_MODELS

@@ -11,7 +11,7 @@ import onnxruntime
 
 from underfoot.classes import MAX_CLASSES, TerrainClass
 from underfoot.errors import ModelError, UnderfootError
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 
 from .extract import ExtractorSettings
 from .intake import Mapping, Radiometric, Stretch

@@ -7,9 +7,10 @@ import msgspec
 import numpy as np
 
 from underfoot.errors import SetupError, UnderfootError
-from underfoot.frames import KINDS, Kind, Span, apparent_kind, checked, kind_of
+from underfoot.frames import Span, apparent_kind, checked, kind_of
 from underfoot.images.levels import span_of
 from underfoot.kernels.levels import stretch
+from underfoot.limits import KINDS, Kind
 
 from .extract.features import Settings
 from .shipped import DEFAULT_MODELS

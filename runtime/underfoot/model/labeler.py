@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from underfoot.errors import ModelError, UnderfootError
-from underfoot.frames import MIN_SIDE, Kind, Span
-from underfoot.kernels.team import MAX_THREADS, Team
+from underfoot.frames import Span
+from underfoot.kernels.team import Team
+from underfoot.limits import MAX_THREADS, MIN_SIDE, Kind
 from underfoot.system.forks import abandon, renew_after_fork
 
 from .extract import Features

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 
 FOLDER = Path(__file__).parents[1] / "models"
 DEFAULT_MODELS: dict[Kind, str] = {"colour": "offroad", "grey": "offroad-mono"}

@@ -11,7 +11,7 @@ from underfoot.config.keys import KEYS, public
 from underfoot.config.loading import by_key
 from underfoot.config.settings import Settings
 from underfoot.errors import UnderfootError
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.system.names import texts_within
 
 FORMAT = 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from underfoot.camera.mounting import Mounting
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.system.clock import SYSTEM_CLOCK, Clock
 from underfoot.vehicle.state import Pose
 

@@ -9,8 +9,8 @@ from typing import Any
 from underfoot.camera.mounting import Mounting
 from underfoot.config.sections import RosConfig, SensorMode, SourceConfig
 from underfoot.errors import UnderfootError
-from underfoot.frames import Kind
 from underfoot.images.reading import has_images, is_image
+from underfoot.limits import Kind
 from underfoot.system.address import Address
 from underfoot.system.redaction import redacted
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from underfoot import Config, Loop, Report, UnderfootError
 from underfoot.build import mounting_of
 from underfoot.classes import UNKNOWN
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.model.intake import Intake
 from underfoot.sources.cameras.ribbon import is_ribbon, require_sensor_mode
 from underfoot.sources.memory import Frames

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from underfoot import Config, UnderfootError, load_config
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.model.file import load_model
 from underfoot.system.redaction import redacted
 from underfoot_tools.board.trial import label_test_frames

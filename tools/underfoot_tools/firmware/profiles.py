@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from underfoot import UnderfootError
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.sources.opening import SCHEMES
 
 FIRMWARE = files("firmware_cfg")

@@ -9,7 +9,7 @@ import numpy as np
 
 from underfoot import Labeler
 from underfoot.classes import UNKNOWN, TerrainClass
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.model.extract import Textons
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.scoring.tally import evaluate

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.training import job
 from underfoot_export.training.methods import METHODS, every_option

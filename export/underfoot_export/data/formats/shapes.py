@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw
 
 from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN
-from underfoot.frames import MAX_SIDE, check_size
+from underfoot.frames import check_size
+from underfoot.limits import MAX_SIDE
 from underfoot_export.data.class_table import ClassTable
 
 STROKE = 10  # pixels across a line or a point, as LabelMe draws them

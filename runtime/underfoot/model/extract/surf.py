@@ -67,13 +67,3 @@ class Surf(Settings, frozen=True, tag="surf"):
             return Features(descriptors, picture, points=points)
 
         return extract
-
-
-# The ground-vehicle paper's five.
-DESCRIPTORS = {
-    "surf-64": Surf(subregions=4, oriented=True),
-    "u-surf-64": Surf(subregions=4),
-    "u-surf-36": Surf(),
-    "u-surf-32": Surf(subregions=4, sums="signed"),
-    "u-surf-32abs": Surf(subregions=4, sums="absolute"),
-}

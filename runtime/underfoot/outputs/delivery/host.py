@@ -17,7 +17,7 @@ import cv2
 from underfoot.errors import OutputError, UnderfootError
 from underfoot.outputs.base import Losses, Output
 from underfoot.outputs.registry import OUTPUTS
-from underfoot.system.memory import share_one_arena
+from underfoot.system.memory import tune_allocator
 
 from .protocol import HEARTBEAT_S, Opening, Order, Progress
 from .shared_memory import Unpacker
@@ -34,7 +34,7 @@ def main(link: str, memory: str, *names: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # it ends after the loop does, with all that it was sent written
     cv2.setNumThreads(1)  # each output has a thread already
-    share_one_arena()
+    tune_allocator()
     outputs = [output for output in OUTPUTS if output.name in names]
     for output in outputs:
         resolve_name(output.sink)  # its libraries load while the loop loads its own

@@ -13,12 +13,12 @@ from underfoot.report import Report
 
 from .child import Child, Lost
 from .protocol import Opening, Order, Progress
-from .worker import FILE_DEADLINE_S
+from .worker import FILE_DEADLINE_S, file_backlog
 
 log = logging.getLogger(__name__)
 
 NAME = "outputs"  # among the losses, for what all of them missed
-MOST_UNTAKEN = 8  # reports
+LIVE_BACKLOG = 8  # reports
 OPENING_S = 120.0
 LIVE_HUNG_S = 2.0
 FILE_HUNG_S = 10.0
@@ -53,12 +53,13 @@ class OutputProcess:
         self._watcher.start()
 
     def send(self, report: Report) -> None:
+        backlog = LIVE_BACKLOG if self._run.live else file_backlog(report)
         with self._changed:
-            if not self._run.live and not self._changed.wait_for(self._can_go_on, FILE_DEADLINE_S):
-                raise OutputError(f"the outputs have taken no frame for {FILE_DEADLINE_S:.0f} s; check the disk")
+            if not self._run.live:
+                self._wait_for_room(backlog)
             if self._failure:
                 raise self._failure
-            if self._has_room():
+            if self._has_room(backlog):
                 self._child.send(report if self._needs_pixels else replace(report, pixels=None, raw=None))
             else:
                 self._run.losses.skipped[NAME] += 1
@@ -85,11 +86,12 @@ class OutputProcess:
         if not self._run.live and NAME in self._run.losses.skipped:
             raise OutputError("the outputs' process had to be restarted, so they lack some frames; run it again")
 
-    def _has_room(self) -> bool:
-        return self._is_open and self._child.untaken < MOST_UNTAKEN
+    def _has_room(self, backlog: int) -> bool:
+        return self._is_open and self._child.untaken < backlog
 
-    def _can_go_on(self) -> bool:
-        return self._failure is not None or self._has_room()
+    def _wait_for_room(self, backlog: int) -> None:
+        if not self._changed.wait_for(lambda: self._failure or self._has_room(backlog), FILE_DEADLINE_S):
+            raise OutputError(f"the outputs have taken no frame for {FILE_DEADLINE_S:.0f} s; check the disk")
 
     def _open(self, run: RunInfo) -> bool:
         """False if an output cannot be opened."""

@@ -12,9 +12,15 @@ from underfoot.system.realtime import give_way
 
 log = logging.getLogger(__name__)
 
-FILE_BACKLOG = 4
+FILE_BACKLOG_PIXELS = 2_500_000
+MOST_FILE_BACKLOG = 16
 FILE_DEADLINE_S = 120.0
 HEAD_START_S = 0.002  # for the loop's own caller and for an urgent sink, which would otherwise wait for the interpreter
+
+
+def file_backlog(report: Report) -> int:
+    """How many such reports may wait in a run over files: enough to keep each core busy, in little memory."""
+    return min(max(FILE_BACKLOG_PIXELS // report.labels.size, 1), MOST_FILE_BACKLOG)
 
 
 class SinkWorker:
@@ -40,7 +46,7 @@ class SinkWorker:
     def send(self, report: Report) -> None:
         with self._changed:
             if not self._live:
-                self._wait_for_room()
+                self._wait_for_room(file_backlog(report))
             elif len(self._waiting) >= self.pace.backlog:
                 self._waiting.popleft()
                 self._losses.skipped[self.name] += 1
@@ -57,8 +63,8 @@ class SinkWorker:
         assert self._finished_at is not None
         self._thread.join(self._finished_at + self._patience_s - time.monotonic())
 
-    def _wait_for_room(self) -> None:
-        if not self._changed.wait_for(lambda: self.failure or len(self._waiting) < FILE_BACKLOG, FILE_DEADLINE_S):
+    def _wait_for_room(self, backlog: int) -> None:
+        if not self._changed.wait_for(lambda: self.failure or len(self._waiting) < backlog, FILE_DEADLINE_S):
             self.failure = OutputError(f"{self.name} has taken no frame for {FILE_DEADLINE_S:.0f} s; check the disk")
 
     def _work(self) -> None:

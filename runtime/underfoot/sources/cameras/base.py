@@ -2,7 +2,7 @@
 
 from underfoot.camera.mounting import Mounting
 from underfoot.config.sections import SourceConfig
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.sources.base import Source
 from underfoot.system.address import Address
 from underfoot.system.redaction import redacted

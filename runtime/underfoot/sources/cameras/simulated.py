@@ -6,7 +6,7 @@ from collections.abc import Generator
 from underfoot.camera.mounting import Mounting
 from underfoot.config.sections import SourceConfig
 from underfoot.errors import UnderfootError
-from underfoot.frames import Kind
+from underfoot.limits import Kind
 from underfoot.sim import SCENES, Drive, Flight
 from underfoot.sources.base import Frame
 from underfoot.system.address import Address
