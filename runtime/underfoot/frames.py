@@ -1,5 +1,7 @@
 """What counts as a frame, and the kinds of sensor that frames come from."""
 
+import math
+
 import numpy as np
 
 from .errors import FrameError
@@ -8,6 +10,8 @@ from .limits import MAX_SIDE, MIN_SIDE, Kind
 Span = tuple[float, float]  # the raw counts that become levels 0 and 255
 
 _CHANNELS: dict[np.dtype, tuple[int, ...]] = {np.dtype(np.uint8): (1, 2, 3, 4), np.dtype(np.uint16): (1,)}
+FILE_BACKLOG_PIXELS = 2_500_000
+MOST_FILE_BACKLOG = 8
 
 
 def check_size(width: int, height: int) -> None:
@@ -46,3 +50,8 @@ def apparent_kind(pixels: np.ndarray) -> Kind:
         return kind
     sample = pixels[:: pixels.shape[0] // 24, :: pixels.shape[1] // 32].astype(np.int16)
     return "grey" if np.abs(sample[..., :3:2] - sample[..., 1:2]).max() <= 3 else kind  # codecs round each channel
+
+
+def file_backlog(shape: tuple[int, ...]) -> int:
+    """How many frames of this shape may wait at one stage of a run over files: enough to keep each core busy."""
+    return min(max(FILE_BACKLOG_PIXELS // max(math.prod(shape[:2]), 1), 1), MOST_FILE_BACKLOG)

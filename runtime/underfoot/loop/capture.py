@@ -7,7 +7,10 @@ import time
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from underfoot.errors import SensorError, UnderfootError
+from underfoot.frames import file_backlog
 from underfoot.sources import Frame, Source
 from underfoot.system.realtime import give_way, unpinner
 
@@ -72,8 +75,12 @@ class FileCapture:
         give_way()
         try:
             with closing(self._source.frames()) as frames:
-                if all(self._offer(frame) for frame in frames):
-                    self._offer(None)
+                for frame in frames:
+                    if isinstance(frame.pixels, np.ndarray):
+                        self._ready.maxsize = file_backlog(frame.pixels.shape)
+                    if not self._offer(frame):
+                        return
+            self._offer(None)
         except Exception as error:
             self._offer(error)
 

@@ -11,7 +11,7 @@ REUSED_BYTES = 16 << 20
 
 
 def tune_allocator() -> None:
-    """Keeps one pool of freed frames for all threads, so that a new frame costs no page faults and memory stays small."""
+    """Keeps one pool of freed frames for all threads: a new frame costs no page faults, and memory stays small."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_ARENA_MAX, 1)

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from underfoot.errors import ConfigError
@@ -107,3 +107,5 @@ def give_way() -> None:
     """Lets labelling go first whenever it shares a core with the calling thread."""
     if LINUX:
         os.nice(5)
+        with suppress(PermissionError):  # as under `chrt --idle`
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # on waking, it interrupts no other thread

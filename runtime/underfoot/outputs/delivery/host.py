@@ -18,6 +18,7 @@ from underfoot.errors import OutputError, UnderfootError
 from underfoot.outputs.base import Losses, Output
 from underfoot.outputs.registry import OUTPUTS
 from underfoot.system.memory import tune_allocator
+from underfoot.system.realtime import give_way
 
 from .protocol import HEARTBEAT_S, Opening, Order, Progress
 from .shared_memory import Unpacker
@@ -72,6 +73,8 @@ class Host:
                 self._losses = message.run.losses
                 self._threads = open_outputs(outputs, message.run)
                 threading.Thread(target=self._beat, args=[message.run.live], daemon=True).start()
+                if not message.run.live:  # no subscriber is waiting
+                    give_way()
             elif message is Order.REQUEST:
                 self._threads.request()
             else:

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from underfoot.errors import OutputError
+from underfoot.frames import file_backlog
 from underfoot.outputs.base import Output, RunInfo
 from underfoot.report import Report
 
 from .child import Child, Lost
 from .protocol import Opening, Order, Progress
-from .worker import FILE_DEADLINE_S, file_backlog
+from .worker import FILE_DEADLINE_S
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class OutputProcess:
         self._watcher.start()
 
     def send(self, report: Report) -> None:
-        backlog = LIVE_BACKLOG if self._run.live else file_backlog(report)
+        backlog = LIVE_BACKLOG if self._run.live else file_backlog(report.labels.shape)
         with self._changed:
             if not self._run.live:
                 self._wait_for_room(backlog)

@@ -6,21 +6,15 @@ import time
 from collections import deque
 
 from underfoot.errors import OutputError, UnderfootError
+from underfoot.frames import file_backlog
 from underfoot.outputs.base import Losses, Pace, Sink
 from underfoot.report import Report
 from underfoot.system.realtime import give_way
 
 log = logging.getLogger(__name__)
 
-FILE_BACKLOG_PIXELS = 2_500_000
-MOST_FILE_BACKLOG = 16
 FILE_DEADLINE_S = 120.0
 HEAD_START_S = 0.002  # for the loop's own caller and for an urgent sink, which would otherwise wait for the interpreter
-
-
-def file_backlog(report: Report) -> int:
-    """How many such reports may wait in a run over files: enough to keep each core busy, in little memory."""
-    return min(max(FILE_BACKLOG_PIXELS // report.labels.size, 1), MOST_FILE_BACKLOG)
 
 
 class SinkWorker:
@@ -46,7 +40,7 @@ class SinkWorker:
     def send(self, report: Report) -> None:
         with self._changed:
             if not self._live:
-                self._wait_for_room(file_backlog(report))
+                self._wait_for_room(file_backlog(report.labels.shape))
             elif len(self._waiting) >= self.pace.backlog:
                 self._waiting.popleft()
                 self._losses.skipped[self.name] += 1
