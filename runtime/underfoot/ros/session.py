@@ -72,7 +72,10 @@ def _opened(settings: RosConfig, *, guest: bool) -> zenoh.Session:
         "scouting": {"multicast": {"enabled": False}, "gossip": {"enabled": False}, "delay": 0},
         "open": {"return_conditions": {"connect_scouted": False, "declares": False}},
         "timestamping": {"enabled": True},
-        "transport": {"shared_memory": {"enabled": False}},
+        "transport": {
+            "shared_memory": {"enabled": False},
+            "link": {"tx": {"queue": {"size": {"data": 16}}}},  # of 64 KB each, so that a map is queued without a wait
+        },
     }
     if guest:  # it joins whichever session listens, and takes over if that one ends
         options["listen"] |= KEEP_TRYING

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Pipe
 
-from .protocol import Progress
+from .protocol import PARCEL, Progress
 from .shared_memory import Packer
 
 KILLING_S = 2.0
@@ -26,11 +26,12 @@ class Lost(Exception):
 class Child:
     def __init__(self, output_names: Sequence[str], working_folder: str) -> None:
         self._packer = Packer()
-        self._link, far_end = Pipe()
+        far_parcels, self._parcels = Pipe(duplex=False)
+        self._answers, far_answers = Pipe(duplex=False)
         self._sent = 0
         self._taken = 0
-        with far_end:
-            descriptors = [far_end.fileno(), self._packer.file.fileno()]
+        with far_parcels, far_answers:
+            descriptors = [far_parcels.fileno(), far_answers.fileno(), self._packer.file.fileno()]
             self._process = subprocess.Popen(
                 [sys.executable, "-c", PROGRAM, *map(str, descriptors), *output_names],
                 pass_fds=descriptors,
@@ -50,13 +51,13 @@ class Child:
         """It never waits while few parcels are untaken, since only a parcel's place goes through the pipe."""
         self._sent += 1
         with suppress(ConnectionError):  # `listen` finds that it is gone
-            self._link.send(self._packer.pack(message))
+            os.write(self._parcels.fileno(), PARCEL.pack(*self._packer.pack(message)))
 
     def listen(self, seconds: float) -> Progress:
         try:
-            if not self._link.poll(seconds):
+            if not self._answers.poll(seconds):
                 raise Lost(f"gave no answer for {seconds:.0f} s")
-            progress: Progress = self._link.recv()
+            progress: Progress = self._answers.recv()
         except (EOFError, OSError):
             self._kill()
             raise Lost(_ending(self._process.returncode)) from None
@@ -68,7 +69,8 @@ class Child:
 
     def end(self) -> None:
         self._kill()
-        self._link.close()
+        self._parcels.close()
+        self._answers.close()
         self._packer.close()
 
     def _kill(self) -> None:

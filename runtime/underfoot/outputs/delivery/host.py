@@ -15,23 +15,25 @@ from pkgutil import resolve_name
 import cv2
 
 from underfoot.errors import OutputError, UnderfootError
-from underfoot.outputs.base import Losses, Output
+from underfoot.outputs.base import Losses, Output, RunInfo
 from underfoot.outputs.registry import OUTPUTS
+from underfoot.report import Report
 from underfoot.system.memory import tune_allocator
 from underfoot.system.realtime import give_way
 
-from .protocol import HEARTBEAT_S, Opening, Order, Progress
-from .shared_memory import Unpacker
+from .protocol import HEARTBEAT_S, PARCEL, Opening, Order, Progress
+from .shared_memory import Parcel, Unpacker
 from .threads import SinkThreads, open_outputs
 from .worker import HEAD_START_S
 
 log = logging.getLogger(__name__)
 
 URGENT_HUNG_S = 2.0
+MOST_PARCELS = 64  # at one reading
 
 
-def main(link: str, memory: str, *names: str) -> None:
-    """Its arguments are the two descriptors that it was given, and the outputs' names."""
+def main(parcels: str, answers: str, memory: str, *names: str) -> None:
+    """Its arguments are the three descriptors that it was given, and the outputs' names."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # it ends after the loop does, with all that it was sent written
     cv2.setNumThreads(1)  # each output has a thread already
@@ -39,13 +41,14 @@ def main(link: str, memory: str, *names: str) -> None:
     outputs = [output for output in OUTPUTS if output.name in names]
     for output in outputs:
         resolve_name(output.sink)  # its libraries load while the loop loads its own
-    Host(Connection(int(link)), Unpacker(int(memory))).serve(outputs)
+    Host(int(parcels), Connection(int(answers), readable=False), Unpacker(int(memory))).serve(outputs)
     os._exit(0)  # without waiting for any sink that has stalled
 
 
 class Host:
-    def __init__(self, link: Connection, unpacker: Unpacker) -> None:
-        self._link = link
+    def __init__(self, parcels: int, answers: Connection, unpacker: Unpacker) -> None:
+        self._parcels = parcels
+        self._answers = answers
         self._unpacker = unpacker
         self._threads = SinkThreads()
         self._losses = Losses()
@@ -68,30 +71,31 @@ class Host:
         self._answer(failure, closed=True)
 
     def _serve(self, outputs: list[Output]) -> None:
-        while (message := self._receive()) is not Order.CLOSE:
-            if isinstance(message, Opening):
-                self._losses = message.run.losses
-                self._threads = open_outputs(outputs, message.run)
-                threading.Thread(target=self._beat, args=[message.run.live], daemon=True).start()
-                if not message.run.live:  # no subscriber is waiting
-                    give_way()
-            elif message is Order.REQUEST:
-                self._threads.request()
-            else:
-                self._threads.send(message)  # type: ignore[arg-type]
-            self._taken += 1
+        """Until it is told to close, or the loop's process is gone."""
+        while waiting := os.read(self._parcels, MOST_PARCELS * PARCEL.size):
+            messages = [self._unpacker.unpack(Parcel(*fields)) for fields in PARCEL.iter_unpack(waiting)]
+            self._threads.send_from_here([message for message in messages if isinstance(message, Report)])
+            for message in messages:
+                if isinstance(message, Opening):
+                    self._open(outputs, message.run)
+                elif message is Order.REQUEST:
+                    self._threads.request()
+                elif message is Order.CLOSE:
+                    return
+            self._taken += len(messages)
             self._has_news.set()
 
-    def _receive(self) -> object:
-        try:
-            return self._unpacker.unpack(self._link.recv())
-        except (EOFError, ConnectionError):  # the loop's process is gone
-            return Order.CLOSE
+    def _open(self, outputs: list[Output], run: RunInfo) -> None:
+        self._losses = run.losses
+        self._threads = open_outputs(outputs, run)
+        threading.Thread(target=self._beat, args=[run.live], daemon=True).start()
+        if not run.live:  # no subscriber is waiting
+            give_way()
 
     def _beat(self, live: bool) -> None:
         while True:
             self._has_news.wait(HEARTBEAT_S)
-            time.sleep(HEAD_START_S)  # an urgent sink goes first, and one answer may cover several parcels
+            time.sleep(HEAD_START_S)  # a subscriber goes first, and one answer may cover several parcels
             self._has_news.clear()
             hung = self._hung_urgent_sink() if live else None
             if hung:
@@ -119,7 +123,7 @@ class Host:
                 failure=_portable(failure) if failure else None,
                 closed=closed,
             )
-            self._link.send(progress)
+            self._answers.send(progress)
 
 
 def _portable(error: Exception) -> Exception:

@@ -4,12 +4,14 @@ The loop sends parcels that hold an `Opening`, then reports and requests, and la
 The outputs answer with `Progress`, which is also their heartbeat.
 """
 
-from dataclasses import dataclass, field
+import struct
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from underfoot.outputs.base import Losses, RunInfo
 
 HEARTBEAT_S = 0.2
+PARCEL = struct.Struct("3q")  # as it goes through the pipe, which never splits so short a write
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Order(Enum):
 class Progress:
     taken: int  # parcels so far
     released: list[int]  # slots of shared memory, since the last progress
-    losses: Losses = field(default_factory=Losses)
-    logged: list[tuple[str, int, str]] = field(default_factory=list)  # each record's logger, level and text
+    losses: Losses
+    logged: list[tuple[str, int, str]]  # each record's logger, level and text
     failure: Exception | None = None
     closed: bool = False

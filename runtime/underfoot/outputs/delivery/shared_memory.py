@@ -3,10 +3,11 @@
 import mmap
 import os
 import pickle
+import struct
 import tempfile
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -16,11 +17,11 @@ SPARE_ROOM = 1.25  # in a new slot, since the next object may be a little larger
 
 
 class Parcel(NamedTuple):
-    """Where one object lies."""
+    """Where one object lies. Its slot starts with the lengths of its pieces: its pickle, and then each array."""
 
     offset: int  # of its slot, in the file
     slot_bytes: int
-    lengths: list[int]  # of its pickle, and then of each array
+    pieces: int
 
 
 class Packer:
@@ -37,13 +38,14 @@ class Packer:
         pickled = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
         pieces = [memoryview(pickled), *(array.raw() for array in arrays)]
         lengths = [len(piece) for piece in pieces]
-        places = list(_places(lengths))
+        places = _places(lengths)
         offset = self._free_slot(places[-1].stop)
         slot = self._slots[offset]
+        struct.pack_into(f"{len(lengths)}q", slot, 0, *lengths)
         for place, piece in zip(places, pieces, strict=True):
             slot[place] = piece
         self._in_use.add(offset)
-        return Parcel(offset, len(slot), lengths)
+        return Parcel(offset, len(slot), len(pieces))
 
     def release(self, offsets: Iterable[int]) -> None:
         self._in_use.difference_update(offsets)
@@ -77,9 +79,11 @@ class Unpacker:
             self._slots[parcel.offset] = mmap.mmap(
                 self._descriptor, parcel.slot_bytes, offset=parcel.offset, access=mmap.ACCESS_READ
             )
-        owner = np.frombuffer(self._slots[parcel.offset], np.uint8)  # every array that is unpacked keeps it alive
+        slot = self._slots[parcel.offset]
+        owner = np.frombuffer(slot, np.uint8)  # every array that is unpacked keeps it alive
         weakref.finalize(owner, self._released.append, parcel.offset)
-        pickled, *arrays = (owner.data[place] for place in _places(parcel.lengths))
+        lengths = struct.unpack_from(f"{parcel.pieces}q", slot)
+        pickled, *arrays = (owner.data[place] for place in _places(lengths))
         return pickle.loads(pickled, buffers=arrays)
 
     def released(self) -> list[int]:
@@ -94,11 +98,14 @@ def _memory_file() -> BinaryIO:
     return tempfile.TemporaryFile()  # as on macOS
 
 
-def _places(lengths: list[int]) -> Iterator[slice]:
-    start = 0
+def _places(lengths: Sequence[int]) -> list[slice]:
+    places = []
+    end = struct.calcsize(f"{len(lengths)}q")
     for length in lengths:
-        yield slice(start, start + length)
-        start += _rounded_up(length, ALIGNMENT)
+        start = _rounded_up(end, ALIGNMENT)
+        end = start + length
+        places.append(slice(start, end))
+    return places
 
 
 def _rounded_up(size: int, step: int) -> int:

@@ -41,6 +41,17 @@ class SinkThreads:
         for worker in self.workers:
             worker.send(report)
 
+    def send_from_here(self, reports: Sequence[Report]) -> None:
+        """Like `send` for each, but this thread writes to the urgent sinks itself, before any other thread wakes."""
+        if self.failure:
+            raise self.failure
+        for worker in sorted(self.workers, key=lambda worker: not worker.pace.urgent):
+            if worker.pace.urgent:
+                worker.write_here(reports)
+            else:
+                for report in reports:
+                    worker.send(report)
+
     def request(self) -> None:
         for ask in self.on_request:
             ask()

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Sequence
 
 from underfoot.errors import OutputError, UnderfootError
 from underfoot.frames import file_backlog
@@ -47,6 +48,14 @@ class SinkWorker:
             self._waiting.append(report)
             self._changed.notify()
 
+    def write_here(self, reports: Sequence[Report]) -> None:
+        """Writes on the caller's thread, in place of `send`. These reports have been waiting together."""
+        wanted = reports[-self.pace.backlog :] if self._live else reports
+        for report in wanted:
+            self._write(report)
+        if len(wanted) < len(reports):
+            self._losses.skipped[self.name] += len(reports) - len(wanted)
+
     def finish(self) -> None:
         """It takes no more reports. Half of its patience is for those waiting, and half for closing."""
         with self._changed:
@@ -89,12 +98,11 @@ class SinkWorker:
             self._changed.notify()
         if self._live and keeps_up and not self.pace.urgent:
             time.sleep(HEAD_START_S)
-        self.writing_since = time.monotonic()
         self._write(report)
-        self.writing_since = None
         return True
 
     def _write(self, report: Report) -> None:
+        self.writing_since = time.monotonic()
         try:
             self.sink.write(report)
         except (UnderfootError, OSError) as error:
@@ -106,3 +114,5 @@ class SinkWorker:
             self._losses.skipped[self.name] += 1
         else:
             self._losses.errors.pop(self.name, None)
+        finally:
+            self.writing_since = None
