@@ -1,5 +1,6 @@
 """`underfoot run` on a folder of JPEG files, from its start to its end, beside the time that decoding them takes."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -49,6 +50,7 @@ def _write_files(folder: Path, frames: list[np.ndarray]) -> None:
     encoded = [cv2.imencode(".jpg", frame)[1] for frame in frames]
     for number, jpeg in enumerate(islice(cycle(encoded), FILES)):
         jpeg.tofile(folder / f"{number:05d}.jpg")
+    os.sync()  # or the kernel would write them out during a timed run
 
 
 def _decode_s(folder: Path) -> float:
