@@ -117,7 +117,8 @@ def test_what_was_made_for_one_view_needs_its_mode_said(attach, tmp_path, scheme
     with pytest.raises(UnderfootError, match=r'sensor_mode.*"auto".*"full"'):
         Loop(attach(scheme), mounting=mounting)
     for mode in ("auto", "full"):
-        assert Loop(open_source(attach(scheme), sensor_mode=mode), mounting=mounting).mounting is mounting
+        kept = Loop(open_source(attach(scheme), sensor_mode=mode), mounting=mounting).mounting
+        assert (kept.frame_size, kept.crop) == (mounting.frame_size, mounting.crop)
     assert Loop(attach(scheme), mounting=Mounting(rotation=180)).mounting.rotation == 180
 
 

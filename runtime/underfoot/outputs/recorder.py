@@ -16,7 +16,7 @@ from underfoot.system.claims import stamped
 from underfoot.system.files import check_space
 
 from .base import RunInfo
-from .registry import recording_path
+from .places import recording_path
 from .scribe import COMMIT_BYTES, Scribe, quota_for
 
 COMMIT_S = 0.4

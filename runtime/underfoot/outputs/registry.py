@@ -1,26 +1,10 @@
 """Every output. A sink's module is imported only where it runs, and only if it is wanted."""
 
-from pathlib import Path
-
 from underfoot.config.settings import Settings
 from underfoot.system.extras import require
 
 from .base import Output, Pace
-
-
-def folder_path(settings: Settings) -> Path | None:
-    folder = settings.output.folder
-    return Path(folder) if folder and not _is_mcap(folder) else None
-
-
-def recording_path(settings: Settings) -> Path | None:
-    """`output.folder` may name a recording too."""
-    name = settings.output.folder if _is_mcap(settings.output.folder) else settings.record.file
-    return Path(name) if name else None
-
-
-def _is_mcap(name: str | None) -> bool:
-    return Path(name or "").suffix.lower() == ".mcap"
+from .places import folder_path, recording_path
 
 
 def _on(enabled: bool | None, in_service: bool) -> bool:

@@ -8,7 +8,7 @@ from underfoot.errors import OutputError
 from underfoot.system.claims import stamped
 
 from .base import RunInfo
-from .registry import folder_path
+from .places import folder_path
 
 LABELS = "labels"
 LOG = "frames.jsonl"
