@@ -33,7 +33,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/train
+bench: .venv/train .venv/openvino
 	$(BIN)/python -m benchmarks $(SUITES) $(if $(DATA),--data "$(DATA)") $(if $(PEERS),--peers "$(PEERS)") \
 		$(foreach network,$(NETWORKS),--network "$(network)") $(if $(OPENCV_PYTHON),--opencv-python "$(OPENCV_PYTHON)")
 
@@ -69,6 +69,11 @@ $(BIN)/python:
 .venv/train: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[train]'
 	touch $@ .venv/runtime
+
+# The rivals' faster runtime, where it has a wheel. Its dependencies would bring its telemetry.
+.venv/openvino: | $(BIN)/python
+	$(BIN)/pip install --quiet --no-deps openvino || true
+	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]' torch==2.13.0

@@ -11,7 +11,7 @@ from underfoot import UnderfootError
 from . import SUITES
 
 # The folder of the data without which a suite has nothing to show. Others only leave some tables out.
-NEEDED_DATA = {"robustness": "ycor", "learning": "ycor", "landing": "naip-nir"}
+NEEDED_DATA = {"travel": "elsewhere", "robustness": "ycor", "learning": "ycor", "landing": "naip-nir"}
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 

@@ -5,6 +5,7 @@ import runpy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from underfoot_export.scoring.tally import Tally
 from underfoot_tools.profiling.timings import timings
 
 from .network import Network
+from .openvino_session import OpenVinoSession
 
 Label = Callable[[np.ndarray], np.ndarray]
 Pair = tuple[np.ndarray, np.ndarray]  # a frame, and its true labels
@@ -55,13 +57,29 @@ class Setup:
     def rivals(self, peers: Sequence[str], *, classes: Sequence[str] | None = None) -> dict[str, Label]:
         """These peers, as far as they are there, and every network. With `classes`, a network's labels index them."""
         found: dict[str, Label] = {}
+        for name, (_, rival) in self._rivals(peers).items():
+            translates = classes and isinstance(rival, Network)
+            found[name] = _translated(rival, rival.dataset_labels(classes)) if translates else rival
+        return found
+
+    def rivals_on_openvino(self, peers: Sequence[str]) -> dict[str, Label]:
+        """The same rivals on the other runtime, if it is installed."""
+        rivals = self._rivals(peers)
+        if rivals and not find_spec("openvino"):
+            _say_once("OpenVINO is not installed, so the rivals run on onnxruntime alone.")
+            return {}
+        for path, rival in rivals.values():
+            rival.session = OpenVinoSession(path)
+        return {f"{name}, OpenVINO": rival for name, (_, rival) in rivals.items()}
+
+    def _rivals(self, peers: Sequence[str]) -> dict[str, tuple[Path, Any]]:
+        found = {}
         for name in peers:
-            if self.peers and (self.peers / f"{name}.onnx").is_file():
-                found[name] = runpy.run_path(str(self.peers / "peer.py"))["Peer"](self.peers / f"{name}.onnx")
+            if self.peers and (path := self.peers / f"{name}.onnx").is_file():
+                found[name] = path, runpy.run_path(str(self.peers / "peer.py"))["Peer"](path)
         for path in self.networks:
             name = str(path) if path.stem in found or is_shipped(path.stem) else path.stem
-            network = Network(path)
-            found[name] = _translated(network, network.dataset_labels(classes)) if classes else network
+            found[name] = path, Network(path)
         return found
 
     def frames(self, size: tuple[int, int] = (640, 480)) -> list[np.ndarray]:

@@ -1,7 +1,9 @@
 """Every shipped model's accuracy and time, beside its rivals'."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from matplotlib.figure import Figure
 
@@ -15,12 +17,13 @@ from .common import Label, Setup, labels_of, race, scores_of
 
 SIZES = ((320, 240), (640, 480), (1920, 1080))
 USUAL_SIZE = (640, 480)
-PEERS = ("lraspp256", "lraspp512")
+CAMERA_FPS = 30
+PEERS = ("lraspp256-world", "lraspp256", "lraspp512")
 SCORES = {
     "miou": "mIoU",
     "pixel_accuracy": "Pixels",
     "obstacle_as_drivable": "Obstacle as drivable",
-    "puddle_as_drivable": "Puddle as drivable",
+    "ground_as_blocked": "Ground as blocked",
 }
 _SIZES_HEADER = ["Model", *(f"{width}x{height}" for width, height in SIZES)]
 Times = dict[tuple[int, int], dict[str, float]]  # milliseconds, by the frame's size and the model's name
@@ -31,8 +34,11 @@ def run(setup: Setup) -> Iterator[Table]:
     ours = {name: Labeler(name) for name in shipped_names()}
     rivals = setup.rivals(PEERS)
     runners = {name: labels_of(labeler) for name, labeler in ours.items()} | rivals
-    times = {size: _race_by_name(runners, setup, size) for size in SIZES}
-    yield _times_table(times, reference=next(iter(rivals), None))
+    rivals |= setup.rivals_on_openvino(PEERS)
+    times = {size: _race_by_name(runners | rivals, setup, size) for size in SIZES}
+    fastest = min(rivals, key=times[USUAL_SIZE].__getitem__, default=None)
+    yield _times_table(times, reference=fastest)
+    yield _paced_table({name: (runners | rivals)[name] for name in ("offroad", fastest) if name}, setup)
     yield _threads_table(setup)
 
     eight = setup.dataset("ycor")
@@ -58,6 +64,19 @@ def _times_table(times: Times, *, reference: str | None) -> Table:
         rows.append(row)
     header = [*_SIZES_HEADER, f"Speed over {reference}"] if reference else _SIZES_HEADER
     return Table("Milliseconds a frame on one thread", header, rows, decimals=2)
+
+
+def _paced_table(runners: dict[str, Label], setup: Setup) -> Table:
+    """At a camera's pace, the caches go cold between frames, and the core idles."""
+    seconds: dict[str, list[float]] = {name: [] for name in runners}
+    for frame in 4 * setup.frames():
+        for name, label in runners.items():
+            time.sleep(1 / CAMERA_FPS)
+            start = time.perf_counter()
+            label(frame)
+            seconds[name].append(time.perf_counter() - start)
+    rows = [[name, 1000 * median(spent)] for name, spent in seconds.items()]
+    return Table(f"At {CAMERA_FPS} frames a second, 640x480", ["Model", "ms"], rows, decimals=2)
 
 
 def _threads_table(setup: Setup) -> Table:

@@ -41,7 +41,7 @@ class Network:
         self._settings_path = path.with_suffix(".toml")
         self._settings = _read_settings(self._settings_path)
         try:
-            self._session = open_session(path.read_bytes())
+            self.session = open_session(path.read_bytes())
         except Exception as error:  # onnxruntime's errors share no other base
             raise UnderfootError(f"{path}: expected an ONNX network in one file ({error}); export it again") from None
         self._read_input()
@@ -50,7 +50,7 @@ class Network:
         """The network's own labels, at the frame's size."""
         self._fill_input(self._shrunk(frame))
         try:
-            output = self._session.run(None, {self._input_name: self._input})[0]
+            output = self.session.run(None, {self._input_name: self._input})[0]
         except Exception as error:
             raise UnderfootError(f"{self._path}: it does not run ({error}); check {self._settings_path}") from None
         return cv2.resize(self._labels(output), frame.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
@@ -68,7 +68,7 @@ class Network:
         return table
 
     def _read_input(self) -> None:
-        inputs = self._session.get_inputs()
+        inputs = self.session.get_inputs()
         shape = inputs[0].shape if len(inputs) == 1 else []
         if len(shape) != 4 or 3 not in (shape[1], shape[3]) or inputs[0].type not in INPUT_TYPES:
             found = ", ".join(f"{entry.type} {entry.shape}" for entry in inputs)

@@ -117,6 +117,7 @@ def test_unknown_is_wrong_and_ignored_pixels_do_not_count():
         "iou_trail": 33.3,
         "iou_rock": 50,
         "rock_as_drivable": 25,
+        "ground_as_blocked": 50,
     }
 
 

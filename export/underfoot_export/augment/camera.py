@@ -6,6 +6,9 @@ import numpy as np
 from .scene import Scene
 from .textures import sensor_noise
 
+PITCHED_TRIES = 5
+LEAST_PATCH = 110  # pixels across; a smaller one would be all blur
+_AFFINE = (0, 0, 1)  # the last row of a matrix with no perspective
 _LEVELS = np.arange(256, dtype=np.float32) / 255
 _GREY = np.tile([0.114, 0.587, 0.299], (3, 1))
 _TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)  # about the grey axis
@@ -24,7 +27,36 @@ def framing(scene: Scene, size: tuple[int, int], rng: np.random.Generator, *, up
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     mirror = rng.choice((-1, 1)), 1
     linear = turn * (extent / size * mirror)
-    return np.column_stack([linear, centre - 0.5 - linear @ (np.array(size) - 1) / 2])
+    shift = centre - 0.5 - linear @ (np.array(size) - 1) / 2
+    return np.vstack([np.column_stack([linear, shift]), _AFFINE])
+
+
+def pitched_framing(scene: Scene, size: tuple[int, int], rng: np.random.Generator, *, ground: np.ndarray) -> np.ndarray:
+    """The matrix of a camera that is lower, or looks further down. Mostly, it sees little but the ground."""
+    on_ground = ground[scene.labels[::4, ::4]]
+
+    def ground_share(corners: np.ndarray) -> float:
+        left, top, width, height = cv2.boundingRect(np.maximum(corners // 4, 0).astype(np.int32))
+        return float(on_ground[top : top + height, left : left + width].mean())
+
+    tries = PITCHED_TRIES if rng.random() < 0.75 else 1
+    corners = max((_patch_ahead(scene.labels.shape, rng) for _ in range(tries)), key=ground_share)
+    view_corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * size
+    if rng.random() < 0.5:
+        view_corners = view_corners[[1, 0, 3, 2]]
+    return cv2.getPerspectiveTransform(view_corners.astype(np.float32), corners.astype(np.float32))
+
+
+def _patch_ahead(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """The corners of a patch low in a scene, clockwise from the top left. It narrows as the ground recedes."""
+    rows, columns = shape
+    near = min(max(columns * rng.uniform(0.2, 0.7), LEAST_PATCH), columns)
+    far = near * rng.uniform(0.55, 1)
+    height = min(near * rng.uniform(0.3, 0.75), 0.7 * rows)
+    x = rng.uniform(near / 2, columns - near / 2)
+    bottom = rows + height * rng.uniform(-0.3, 0.35)  # past the scene's edge lies its mirror image
+    top = bottom - height
+    return np.array([[x - far / 2, top], [x + far / 2, top], [x + near / 2, bottom], [x - near / 2, bottom]])
 
 
 def _roll(rng: np.random.Generator) -> float:
@@ -36,7 +68,9 @@ def _roll(rng: np.random.Generator) -> float:
 def framed(scene: Scene, matrix: np.ndarray, size: tuple[int, int]) -> Scene:
     def warped(plane: np.ndarray, interpolation: int) -> np.ndarray:
         flags = interpolation | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(plane, matrix, size, flags=flags, borderMode=cv2.BORDER_REFLECT)
+        if (matrix[2] == _AFFINE).all():  # which is quicker
+            return cv2.warpAffine(plane, matrix[:2], size, flags=flags, borderMode=cv2.BORDER_REFLECT)
+        return cv2.warpPerspective(plane, matrix, size, flags=flags, borderMode=cv2.BORDER_REFLECT)
 
     return Scene(warped(scene.pixels, cv2.INTER_LINEAR), warped(scene.labels, cv2.INTER_NEAREST))
 

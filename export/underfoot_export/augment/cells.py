@@ -12,7 +12,8 @@ from underfoot.model.extract import CellGrid, CellRows, Extractor
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.parallel import each
 
-from .views import MOST_FRAMES, Augmented, Staging, Views
+from .library import Library
+from .views import Augmented, Staging, Views
 
 CELL_LEVELS = 127  # cells lie between -1 and 1, and are kept as int8
 FRAMES_AT_ONCE = 24
@@ -52,10 +53,12 @@ def from_views(
 ) -> Iterator[Made]:
     """What `use` makes of each part of about `count` views. A part's frames are spread over the whole dataset."""
     size = extractor.width, extractor.height
-    views_of = partial(
-        Views, size=size, upright=extractor.upright, seed=seed, simulated=simulated, shares=dataset.shares
-    )
-    dataset = dataset.thinned(MOST_FRAMES)
+    shares = dataset.shares
+
+    def views_of(frames: Dataset) -> Views:
+        return Views(Library(frames, size, upright=extractor.upright, shares=shares), seed=seed, simulated=simulated)
+
+    dataset = dataset.thinned(count)  # a further frame would get no view
     groups = math.ceil(len(dataset.samples) / FRAMES_AT_ONCE)
     parts = groups * math.ceil(LEAST_PARTS / groups)
     tasks = []

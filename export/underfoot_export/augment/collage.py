@@ -1,6 +1,6 @@
 """New scenes from pieces of labelled ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -50,34 +50,64 @@ def random_spot(allowed: np.ndarray, rng: np.random.Generator) -> Spot | None:
     return 4 * x, 4 * y
 
 
-def cut_pieces(scene: Scene, wanted: Sequence[int]) -> list[Piece]:
-    """The connected pieces of these classes that are neither specks nor most of the scene."""
-    frame, labels = scene
-    pieces = []
-    for label in wanted:
-        members = labels == label
-        if not members.any():  # as in most frames, since the class is rare
-            continue
-        _, numbers, boxes, _ = cv2.connectedComponentsWithStats(members.view(np.uint8))
-        for number, (x, y, width, height, area) in enumerate(boxes[1:], 1):
-            if 0.0004 < area / labels.size < 0.12:
-                box = np.s_[max(y - MARGIN, 0) : y + height + MARGIN, max(x - MARGIN, 0) : x + width + MARGIN]
-                mask = cv2.dilate((numbers[box] == number).astype(np.float32), np.ones((3, 3)))
-                mask = cv2.GaussianBlur(mask, (7, 7), 1.5)
-                foot = (y + height) / len(labels)
-                pieces.append(Piece(pixels=frame[box].copy(), mask=mask, label=label, foot=foot, light=frame.mean()))
-    return pieces
+def cut_pieces(scene: Scene, label: int) -> Iterator[Piece]:
+    """The connected pieces of this class that are neither specks nor most of the scene."""
+    for region in _regions(scene.labels == label, least=0.0004, most=0.12):
+        yield _cut(scene, region, label=label)
+
+
+def cut_figures(scene: Scene, label: int, *, ground: np.ndarray) -> Iterator[Piece]:
+    """The pieces of this class that stand on the ground, and clear of the scene's sides."""
+    for region in _regions(scene.labels == label, least=0.01, most=0.35):
+        left, top, width, height = cv2.boundingRect(region)
+        below = scene.labels[top + height : top + height + 2 * MARGIN, left : left + width]
+        is_clear = left > 0 and left + width < scene.labels.shape[1]
+        if is_clear and below.size and ground[below].mean() > 0.5:
+            yield _cut(scene, region, label=label)
+
+
+def _regions(members: np.ndarray, *, least: float, most: float) -> Iterator[np.ndarray]:
+    """A mask of each connected region whose share of the picture lies between these."""
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(members.view(np.uint8))
+    for number, area in enumerate(boxes[1:, cv2.CC_STAT_AREA], 1):
+        if least < area / members.size < most:
+            yield (numbers == number).view(np.uint8)
+
+
+def _cut(scene: Scene, region: np.ndarray, *, label: int) -> Piece:
+    x, y, width, height = cv2.boundingRect(region)
+    box = np.s_[max(y - MARGIN, 0) : y + height + MARGIN, max(x - MARGIN, 0) : x + width + MARGIN]
+    mask = cv2.GaussianBlur(cv2.dilate(region[box].astype(np.float32), np.ones((3, 3))), (7, 7), 1.5)
+    foot = (y + height) / len(region)
+    return Piece(pixels=scene.pixels[box].copy(), mask=mask, label=label, foot=foot, light=scene.pixels.mean())
 
 
 def paste(scene: Scene, piece: Piece, rng: np.random.Generator, *, ground: np.ndarray) -> None:
     """Put the piece on the ground, larger the lower it lands. `ground` says which labels are ground."""
-    view, labels = scene
-    spot = random_spot(ground[labels[::4, ::4]], rng)
-    if not spot:
-        return
-    _, foot = spot
-    zoom = np.clip((foot / len(view) - 0.3) / max(piece.foot - 0.3, 0.08), 0.4, 2.5) * rng.uniform(0.6, 1.1)
-    size = [max(2, min(round(side * zoom), 2 * len(view))) for side in piece.mask.shape[::-1]]
+    spot = random_spot(ground[scene.labels[::4, ::4]], rng)
+    if spot:
+        _, foot = spot
+        zoom = np.clip((foot / len(scene.labels) - 0.3) / max(piece.foot - 0.3, 0.08), 0.4, 2.5)
+        zoom *= rng.uniform(0.6, 1.1)
+        _paste_at(scene, piece, rng, spot=spot, zoom=(zoom, zoom))
+
+
+def stand(scene: Scene, figure: Piece, rng: np.random.Generator, *, ground: np.ndarray) -> None:
+    """Put the figure on the ground, at the size of something from 1 to 10 m away."""
+    spot = random_spot(ground[scene.labels[::4, ::4]], rng)
+    if spot:
+        _, foot = spot
+        rows = len(scene.labels)
+        nearness = max(foot / rows - 0.35, 0.05)
+        side = rows * (0.12 + 0.45 * nearness) * np.exp(rng.normal(0, 0.4))
+        zoom = side / figure.mask.size**0.5
+        stretch = rng.uniform(0.9, 1.5)  # views are stretched sideways
+        _paste_at(scene, figure, rng, spot=spot, zoom=(zoom * stretch, zoom))
+
+
+def _paste_at(scene: Scene, piece: Piece, rng: np.random.Generator, *, spot: Spot, zoom: tuple[float, float]) -> None:
+    view = scene.pixels
+    size = np.clip(np.rint(np.multiply(piece.mask.shape[::-1], zoom)), 2, 2 * len(view)).astype(int).tolist()
     pixels = cv2.resize(piece.pixels, size)
     mask = cv2.resize(piece.mask, size)
     if rng.random() < 0.5:

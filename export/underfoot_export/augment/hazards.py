@@ -1,6 +1,5 @@
 """What an empty trail lacks, drawn onto views of it, so that adapting a model does not make it forget them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -11,12 +10,11 @@ from underfoot.classes import MAX_CLASSES, UNKNOWN, TerrainClass
 from .collage import random_spot
 from .people import add_person
 from .props import add_obstacle, add_puddle
+from .roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, first_hazard, with_role
 from .scene import Scene
 from .surfaces import dry_ground, lay, open_water
-from .views import OBSTACLE_NAMES, PUDDLE_NAMES, labels_of_names, with_role
 
 DRAWN = MAX_CLASSES  # added to the label of what is drawn, to tell it from the user's own labels
-PERSON_NAMES = ("person", "people", "pedestrian", "human")
 # The chance of each in a view.
 PERSON = 0.4
 OBSTACLE = 0.25
@@ -38,14 +36,14 @@ class Hazards:
 
     @property
     def water(self) -> int | None:
-        return _first_hazard(self.classes, PUDDLE_NAMES)
+        return first_hazard(self.classes, PUDDLE_NAMES)
 
     def __call__(self, scene: Scene, rng: np.random.Generator) -> bool:
         """Draw on the scene, and say whether it is now unfamiliar."""
         view, labels = scene
         water = self.water
-        obstacle = _first_hazard(self.classes, OBSTACLE_NAMES)
-        person = _first_hazard(self.classes, (*PERSON_NAMES, *OBSTACLE_NAMES))
+        obstacle = first_hazard(self.classes, OBSTACLE_NAMES)
+        person = first_hazard(self.classes, (*PERSON_NAMES, *OBSTACLE_NAMES))
         horizon, drawn = self._ground(labels)
         canvas = Scene(view, drawn)
         top = int(np.clip(horizon + len(view) * rng.uniform(-0.1, 0.3), 0.2 * len(view), 0.8 * len(view)))
@@ -77,11 +75,6 @@ class Hazards:
         ground = np.where(drivable | (labels == UNKNOWN), np.uint8(_GROUND), np.uint8(_OTHER))
         ground[:horizon] = _OTHER
         return horizon, ground
-
-
-def _first_hazard(classes: Sequence[TerrainClass], names: Sequence[str]) -> int | None:
-    """The label of the first of these names that is a class with no role."""
-    return next((label for label in labels_of_names(names, classes) if not classes[label].role), None)
 
 
 def _add_thick_fog(view: np.ndarray, rng: np.random.Generator) -> None:

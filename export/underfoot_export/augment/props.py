@@ -8,7 +8,7 @@ import numpy as np
 
 from underfoot.sim.noise import tinted
 
-from .collage import blend, place, random_spot
+from .collage import place, random_spot
 from .scene import Scene
 from .textures import WARM, grain, paint_colour, swell
 
@@ -112,14 +112,3 @@ def add_puddle(scene: Scene, label: int, rng: np.random.Generator, *, ground: np
     opacity = np.clip((0.86 - distance) * 18, 0, 1)
     around = Scene(view[box], labels[box])
     place(around, cv2.convertScaleAbs(water), opacity, label=label, spot=(len(columns) // 2, len(rows)))
-
-
-def add_shade(scene: Scene, rng: np.random.Generator, *, ground: np.ndarray) -> None:
-    """Add trees' shadows on the ground, which are neither puddles nor obstacles."""
-    view, labels = scene
-    height, width = labels.shape
-    tall = 3 * height // 2, width // 2
-    canopy = swell(*tall, rng)[::3] + rng.uniform(0.2, 0.8) * grain(*tall, rng)[::3]
-    shaded = (canopy > rng.uniform(0, 1)) & ground[labels[::2, ::2]]
-    dark = cv2.transform(view, np.diag(rng.uniform(0.3, 0.65) * (1 - rng.uniform(0, 0.12) * WARM)))
-    blend(view, dark, cv2.resize(shaded.astype(np.float32), (width, height)))

@@ -11,33 +11,44 @@ from .collage import blend
 from .scene import Scene
 from .textures import WARM, grain, paint_colour, swell
 
+FALSE_COLOURS = (cv2.COLORMAP_INFERNO, cv2.COLORMAP_JET, cv2.COLORMAP_TURBO, cv2.COLORMAP_HOT, cv2.COLORMAP_PLASMA)
+
 
 def stranger(
     scene: Callable[[], Scene], rng: np.random.Generator, *, ground: np.ndarray, sky: np.ndarray, thermal: bool
 ) -> np.ndarray:
     """An unfamiliar picture. `scene` gives a fresh familiar one; `ground` and `sky` say which labels are which."""
     view, labels = scene()
+    has_sky = sky[labels].mean() > 0.05  # bare ground would look the same in heat, in snow or on its side
     draw = rng.random()
-    if draw < 0.4:
-        return _from_above(view, scene, rng)
-    if draw < 0.6:
-        return _built(view, rng)
-    if draw < 0.78 and not thermal and (ground.any() or sky.any()):
-        return _thermal(view, rng, ground=ground[labels], sky=sky[labels])
-    if draw < 0.88 and not thermal and ground[labels].mean() > 0.25:
+    if draw < 0.3 and has_sky and not thermal:
+        return maybe_in_false_colour(_thermal(view, labels, rng, ground=ground, sky=sky), rng)
+    if 0.3 <= draw < 0.42 and has_sky and not thermal and ground[labels].mean() > 0.25:
         return _snowy(view, ground[labels], rng)
-    if draw < 0.93:
-        return _blank(view, rng)
-    return cv2.resize(np.rot90(view, int(rng.integers(1, 4))).copy(), view.shape[1::-1])
+    if 0.42 <= draw < 0.52 and has_sky:
+        return cv2.resize(np.rot90(view, int(rng.integers(1, 4))).copy(), view.shape[1::-1])
+    draw = rng.random()
+    if draw < 0.55:
+        return _town_from_above(view, scene, rng)
+    if draw < 0.9:
+        return _built(view, rng)
+    return _blank(view, rng, roughness=0)
 
 
-def _blank(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Smooth shading, with any amount of even texture."""
+def maybe_in_false_colour(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Now and then, the view in one of a thermal camera's palettes."""
+    if rng.random() >= 0.2:
+        return view
+    return cv2.applyColorMap(cv2.cvtColor(view, cv2.COLOR_BGR2GRAY), int(rng.choice(FALSE_COLOURS)))
+
+
+def _blank(view: np.ndarray, rng: np.random.Generator, *, roughness: float | None = None) -> np.ndarray:
+    """Smooth shading, with even texture."""
     height, width = view.shape[:2]
-    texture = grain(height, width, rng)
-    roughness = 0 if rng.random() < 0.3 else np.exp(rng.uniform(-5, -1.2))
+    if roughness is None:
+        roughness = 0 if rng.random() < 0.3 else np.exp(rng.uniform(-5, -1.2))
     shading = max(0, rng.uniform(-0.07, 0.2)) * swell(height, width, rng)
-    return tinted(1 + shading + texture * roughness, paint_colour(110, rng))
+    return tinted(1 + shading + grain(height, width, rng) * roughness, paint_colour(110, rng))
 
 
 def _cover(scene: Callable[[], Scene], rng: np.random.Generator) -> np.ndarray:
@@ -53,8 +64,8 @@ def _cover(scene: Callable[[], Scene], rng: np.random.Generator) -> np.ndarray:
     return cv2.warpAffine(patch, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
 
 
-def _from_above(view: np.ndarray, scene: Callable[[], Scene], rng: np.random.Generator) -> np.ndarray:
-    """Land covers, with roads and roofs."""
+def _town_from_above(view: np.ndarray, scene: Callable[[], Scene], rng: np.random.Generator) -> np.ndarray:
+    """Land covers, with roads and roofs. With none of those, it would be just bare ground."""
     height, width = view.shape[:2]
     view = _cover(scene, rng)
     for _ in range(rng.integers(4)):
@@ -66,10 +77,7 @@ def _from_above(view: np.ndarray, scene: Callable[[], Scene], rng: np.random.Gen
         thickness = int(rng.integers(3, 28))
         cv2.polylines(view, [ends], isClosed=False, color=colour, thickness=thickness, lineType=cv2.LINE_AA)
     angle = rng.uniform(0, 90)
-    roofs = int(rng.integers(25))
-    if rng.random() >= 0.6:
-        roofs = 0
-    for _ in range(roofs):
+    for _ in range(rng.integers(6, 40)):  # roofs
         centre = rng.uniform(0, height, 2).tolist()
         sides = (rng.uniform(0.03, 0.22, 2) * height).tolist()
         roof = cv2.boxPoints((centre, sides, angle)) * (width / height, 1)
@@ -103,14 +111,17 @@ def _built(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return tinted(shade, cv2.GaussianBlur(view, (3, 3), 0))
 
 
-def _thermal(view: np.ndarray, rng: np.random.Generator, *, ground: np.ndarray, sky: np.ndarray) -> np.ndarray:
-    """A cold black sky over warm ground, with little texture."""
-    if rng.random() < 0.4:
+def _thermal(
+    view: np.ndarray, labels: np.ndarray, rng: np.random.Generator, *, ground: np.ndarray, sky: np.ndarray
+) -> np.ndarray:
+    """A cold black sky over warm ground, with little texture. Each class has a warmth of its own."""
+    if rng.random() < 0.2:
         view = _built(view, rng)
     grey = cv2.cvtColor(view, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    warmth = np.where(ground, np.float32(rng.uniform(110, 220)), np.float32(rng.uniform(70, 170)))
-    warmth += (grey - grey.mean()) * np.float32(rng.uniform(-0.6, 0.4))
-    warmth[sky] = rng.uniform(0, 45)
+    levels = np.where(ground, rng.uniform(110, 220), rng.uniform(70, 170)) + rng.normal(0, 15, 256)
+    warmth = cv2.blur(levels.astype(np.float32)[labels], (9, 9))
+    warmth += (grey - grey.mean()) * np.float32(rng.uniform(-0.8, 0.5))
+    warmth[sky[labels]] = rng.uniform(0, 45)
     blurred = cv2.GaussianBlur(np.maximum(warmth, 0), (5, 5), 0)
     return cv2.cvtColor(cv2.convertScaleAbs(blurred), cv2.COLOR_GRAY2BGR)
 

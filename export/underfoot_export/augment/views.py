@@ -4,27 +4,36 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
-import cv2
 import numpy as np
 
 from underfoot import UnderfootError
-from underfoot.classes import UNKNOWN, TerrainClass, find_label
+from underfoot.classes import UNKNOWN, find_label
+from underfoot.frames import checked
+from underfoot.images.drawing import viewable
+from underfoot.images.reading import read_frame
 from underfoot.model.intake import Radiometric
 from underfoot.sim import Drive
 from underfoot_export.data.dataset import Dataset
 
-from . import camera, collage, props
+from . import camera, collage, light, props
+from .barriers import add_barrier
+from .library import Library
+from .people import add_person
+from .roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, first_hazard, labels_of_names, with_role
 from .scene import Scene
-from .strangers import stranger
+from .strangers import maybe_in_false_colour, stranger
 
-MOST_FRAMES = 1500  # held in memory, at under 1 MB each
-RARE = 0.025  # a class with a smaller share of the pixels is pasted into other scenes
 STRANGERS = 0.05  # of upright views; from above, no kind of scene can be ruled out beforehand
+REAL_STRANGERS = 0.4  # of those, where the user has such pictures
+# The chance of each in a view that roams.
+PITCHED = 0.18
+BARRIER = 0.12
+FIGURE = 0.15
+DRAWN_PERSON = 0.1
 STEP = 16  # pixels of a view between the places that are traced back to its frame
 SIMULATED_DRIVES = 40
-OBSTACLE_NAMES = ("obstacle", "obstacles")
-PUDDLE_NAMES = ("puddle", "puddles", "water")
 # It adds to a scene before the camera sees it, and says whether that made it unfamiliar.
 Staging = Callable[[Scene, np.random.Generator], bool]
 
@@ -39,7 +48,7 @@ class Augmented:
     pixels: np.ndarray  # BGR
     labels: np.ndarray
     strange: bool
-    scene: int  # the frame that it was cut from
+    scene: int | None  # the frame that it was cut from, unless it is simulated
     places: np.ndarray  # on a coarse grid over the view: x and y in that frame, from -1 to 1
     untouched: np.ndarray  # on that grid: whether the view still shows that frame there
 
@@ -50,23 +59,30 @@ def cells_size(dataset: Dataset, upright: bool) -> tuple[int, int]:
 
 
 class Views:
-    """A maker of views. They are twice the working size, so that the extractor's own shrinking is part of training."""
+    """A maker of views."""
 
     def __init__(
         self,
-        dataset: Dataset,
-        size: tuple[int, int],
+        library: Library,
         *,
-        upright: bool,
         seed: int,
         simulated: float = 0,
-        shares: np.ndarray | None = None,
+        roaming: bool = False,
+        unfamiliar: Sequence[Path] = (),
     ) -> None:
-        """`shares` are the classes' in the whole dataset, where this is only a part of it."""
-        self._size = 2 * size[0], 2 * size[1]
+        """Views that are `roaming` stray to other vehicles' cameras, other light and what else may stand in the way.
+
+        `unfamiliar` are pictures that the model should call so.
+        """
+        dataset = library.dataset
+        upright = library.upright
+        self.library = library
+        self._size = library.view_size
         self._upright = upright
         self._seed = seed
         self._simulated = simulated
+        self._roaming = roaming and upright
+        self._unfamiliar = unfamiliar
         self._classes = dataset.table.classes
         self._ground = with_role(self._classes, "drivable")
         self._sky = with_role(self._classes, "sky")
@@ -76,26 +92,7 @@ class Views:
         self._recolouring = 1 if upright and not in_degrees else 0.2
         x, y = np.meshgrid(*(np.arange((STEP - 1) / 2, side, STEP) for side in self._size))
         self._grid = np.dstack([x, y, np.ones_like(x)])
-
-        if shares is None:
-            frames = dataset.thinned(MOST_FRAMES).frames("Reading")
-        else:  # parts are read side by side, behind one progress bar
-            frames = map(dataset.read, dataset.samples)
-        self.scenes = [self._stored(frame, labels) for frame, labels in frames]
-        classes = len(self._classes)
-        counts = np.array([np.bincount(scene.labels.ravel(), minlength=256)[:classes] for scene in self.scenes])
-        if shares is None:
-            dataset.require_examples(counts.sum(0))
-            shares = counts.sum(0) / counts.sum()
-        self.shares = shares
-        # What is pasted in is labelled all over, and would drown a few strokes.
-        self._labelled = counts.sum() / sum(scene.labels.size for scene in self.scenes) if dataset.has_strokes else 1
-
-        rare = np.flatnonzero(shares < RARE).tolist()
-        rare_in_frame = (counts[:, rare] > 0.002 * counts.sum(1, keepdims=True)).sum(1)
-        weights = 1 + 1.5 * rare_in_frame  # frames that hold a rare class come up more often
-        self._cumulative = np.cumsum(weights) / weights.sum()
-        self._pieces = self._pieces_by_class(rare)
+        self._figures = library.figures() if self._roaming else []
         self._drives = self._simulated_scenes() if simulated else []
 
     def view(
@@ -109,67 +106,75 @@ class Views:
         before = pixels[_TRACED].copy()
         strange = rng.random() < strangers
         if strange:
-            pixels = stranger(lambda: self._scene(rng), rng, ground=self._ground, sky=self._sky, thermal=self._thermal)
+            pixels = self._stranger(rng)
             labels[:] = UNKNOWN
         else:
             self._rearrange(scene, strength, rng)
             strange = staging is not None and staging(scene, rng)
-        untouched = (pixels[_TRACED] == before).all(2)
-        if strange or source is not self.scenes[index]:
-            untouched[:] = False
-        places = (self._grid @ matrix.T + 0.5) / source.labels.shape[::-1] * 2 - 1
+        untouched = (pixels[_TRACED] == before).all(2) & (index is not None and not strange)
+        traced = self._grid @ matrix.T
+        places = (traced[..., :2] / traced[..., 2:] + 0.5) / source.labels.shape[::-1] * 2 - 1
 
+        if self._roaming and not strange and not self._thermal:
+            light.relight(scene, rng, ground=self._ground)
         recolouring = self._recolouring * strength * rng.uniform(0.2, 1.2)
         pixels = camera.recoloured(pixels, recolouring / 2 if strange else recolouring, rng)
         if rng.random() < strength:
             pixels = camera.degraded(pixels, rng)
         return Augmented(pixels=pixels, labels=labels, strange=strange, scene=index, places=places, untouched=untouched)
 
-    def _choose(self, rng: np.random.Generator) -> tuple[int, Scene, np.ndarray]:
-        """A frame's index, its scene or else a simulated one, and a framing of that."""
-        index = min(int(np.searchsorted(self._cumulative, rng.random())), len(self.scenes) - 1)
-        scene = self.scenes[index]
-        if rng.random() < self._simulated:
-            scene = self._drives[rng.integers(len(self._drives))]
+    def _choose(self, rng: np.random.Generator) -> tuple[int | None, Scene, np.ndarray]:
+        """A frame's index and its scene, or else a simulated scene, and a framing of that."""
+        index = None if rng.random() < self._simulated else self.library.choose(rng)
+        scene = self._drives[rng.integers(len(self._drives))] if index is None else self.library.scenes[index]
+        if self._roaming and rng.random() < PITCHED:
+            return index, scene, camera.pitched_framing(scene, self._size, rng, ground=self._ground)
         return index, scene, camera.framing(scene, self._size, rng, upright=self._upright)
+
+    def _stranger(self, rng: np.random.Generator) -> np.ndarray:
+        if not self._unfamiliar or rng.random() >= REAL_STRANGERS:
+            return stranger(lambda: self._scene(rng), rng, ground=self._ground, sky=self._sky, thermal=self._thermal)
+        path = self._unfamiliar[rng.integers(len(self._unfamiliar))]
+        frame = viewable(checked(read_frame(path, self.library.dataset.band)))
+        scene = self.library.scene_of(frame, np.zeros(frame.shape[:2], np.uint8))
+        view = camera.framed(scene, camera.framing(scene, self._size, rng, upright=True), self._size).pixels
+        return maybe_in_false_colour(view, rng)
 
     def _scene(self, rng: np.random.Generator) -> Scene:
         _, scene, matrix = self._choose(rng)
         return camera.framed(scene, matrix, self._size)
 
     def _rearrange(self, scene: Scene, strength: float, rng: np.random.Generator) -> None:
-        pasting = 0.15 * strength if self._labelled == 1 else 0
+        labelled = self.library.labelled  # what is pasted in is labelled all over, and would drown a few strokes
+        pasting = 0.15 * strength if labelled == 1 else 0
         if rng.random() < 0.35 * strength:
             collage.splice(scene, self._scene(rng), rng)
         if rng.random() < pasting:
             collage.transplant(scene, self._scene(rng), rng)
         if rng.random() < 0.1 * strength and self._ground.any():
-            props.add_shade(scene, rng, ground=self._ground)
-        for pieces in self._pieces:
+            light.add_shade(scene, rng, ground=self._ground)
+        for pieces in self.library.rare_pieces:
             if rng.random() < pasting:
                 collage.paste(scene, pieces[rng.integers(len(pieces))], rng, ground=self._ground)
         if not self._upright:
             return
         for names, add in ((PUDDLE_NAMES, props.add_puddle), (OBSTACLE_NAMES, props.add_obstacle)):
             labels = labels_of_names(names, self._classes)
-            while labels and rng.random() < 0.15 * strength * self._labelled:
+            while labels and rng.random() < 0.15 * strength * labelled:
                 add(scene, min(labels), rng, ground=self._ground)
+        if self._roaming:
+            self._add_standing(scene, strength * labelled, rng)
 
-    def _pieces_by_class(self, rare: list[int]) -> list[list[collage.Piece]]:
-        pieces = [piece for scene in self.scenes for piece in collage.cut_pieces(scene, rare)]
-        groups = [[piece for piece in pieces if piece.label == label] for label in rare]
-        return [group for group in groups if group]
-
-    def _stored(self, frame: np.ndarray, labels: np.ndarray) -> Scene:
-        """The scene that is kept of a frame: a little larger than a view, to leave room for cropping."""
-        full_height, full_width = labels.shape
-        width = min(full_width, self._size[0] * 5 // 4)
-        height = min(full_height, self._size[1] * 5 // 4)
-        if self._upright:  # keep the shape, so that a roll is a roll
-            height = min(round(width * full_height / full_width), width)
-        frame = cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)
-        frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame[..., :3]
-        return Scene(frame, cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
+    def _add_standing(self, scene: Scene, strength: float, rng: np.random.Generator) -> None:
+        obstacle = first_hazard(self._classes, OBSTACLE_NAMES)
+        person = first_hazard(self._classes, (*PERSON_NAMES, *OBSTACLE_NAMES))
+        while obstacle is not None and rng.random() < BARRIER * strength:
+            add_barrier(scene, obstacle, rng, ground=self._ground)
+        while self._figures and rng.random() < FIGURE * strength:
+            collage.stand(scene, self._figures[rng.integers(len(self._figures))], rng, ground=self._ground)
+        while person is not None and rng.random() < DRAWN_PERSON * strength:
+            if spot := collage.random_spot(self._ground[scene.labels[::4, ::4]], rng):
+                add_person(scene, person, rng, spot=spot)
 
     def _simulated_scenes(self) -> list[Scene]:
         label_by_id = np.full(256, UNKNOWN, np.uint8)
@@ -182,20 +187,9 @@ class Views:
             raise UnderfootError(f"--simulated needs a view ahead, and a class that is one of {names}; leave it out")
         with _rendering:  # so that parts on other threads wait for these frames, and do not render them too
             drives = _simulated_drives()
-        return [self._stored(frame, label_by_id[ids]) for frame, ids in drives]
+        return [self.library.scene_of(frame, label_by_id[ids]) for frame, ids in drives]
 
 
 @cache
 def _simulated_drives() -> list[tuple[np.ndarray, np.ndarray]]:
     return [Drive(seed=1_000_000 + number).render(0) for number in range(SIMULATED_DRIVES)]
-
-
-def labels_of_names(names: Sequence[str], classes: Sequence[TerrainClass]) -> list[int]:
-    """The labels of those of the names that are classes, in the names' order."""
-    labels = [find_label(name, classes) for name in names]
-    return [label for label in labels if label is not None]
-
-
-def with_role(classes: Sequence[TerrainClass], role: str) -> np.ndarray:
-    """A table from label to whether it has the role."""
-    return np.isin(np.arange(256), [label for label, entry in enumerate(classes) if entry.role == role])

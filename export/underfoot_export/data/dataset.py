@@ -1,5 +1,6 @@
 """Frames with their labels, whatever format they came in."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from underfoot.model.intake import Intake, Mapping, Stretch
 from underfoot.system.prefetch import prefetched
 
 from .class_table import ClassTable
-from .formats.base import LabelledImage
+from .formats.base import LabelledImage, Origin
 
 PLACINGS = 8  # of the blocks that are cut out, to choose from
 
@@ -40,6 +41,13 @@ class Dataset:
         """Each class's share of the labelled pixels."""
         assert self.counts is not None
         return self.counts.sum(0) / self.counts.sum()
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each frame's share of training. The frames of one origin split its weight."""
+        sizes = Counter(sample.origin for sample in self.samples)
+        weights = np.array([sample.origin.weight / sizes[sample.origin] for sample in self.samples])
+        return weights / weights.sum()
 
     @property
     def planes(self) -> int:
@@ -117,16 +125,20 @@ class Dataset:
     def cut(self, share: float) -> tuple["Dataset", "Dataset"]:
         """The rest, and about this share in blocks of neighbouring frames, since neighbours look alike.
 
+        Each origin with exact labels gives that share, and no other gives any.
         The rest has at least half of every class. If no placing of the blocks leaves that, nothing is cut.
         """
-        count = len(self.samples)
-        blocks = max(1, min(8, int(count * share / 5)))
+        by_origin: dict[Origin, list[int]] = defaultdict(list)
+        for index, sample in enumerate(self.samples):
+            if sample.origin.labels == "exact":
+                by_origin[sample.origin].append(index)
         for placing in range(PLACINGS):
-            phase = ((np.arange(count) + 0.5) * blocks / count + placing / PLACINGS) % 1
-            held = np.abs(phase - 0.5) < share / 2
+            held = np.zeros(len(self.samples), bool)
+            for indices in by_origin.values():
+                held[indices] = _in_blocks(len(indices), share, shift=placing / PLACINGS)
             if self.counts is None or (2 * self.counts[~held].sum(0) >= self.counts.sum(0)).all():
                 return self.only(np.flatnonzero(~held)), self.only(np.flatnonzero(held))
-        return self.only(range(count)), self.only([])
+        return self.only(range(len(self.samples))), self.only([])
 
     def require_examples(self, counts: np.ndarray, what: str = "pixel") -> None:
         """Raise unless each class's count is above zero."""
@@ -140,6 +152,13 @@ class Dataset:
             f"{self.split}: expected examples of every class, found no {what} of {', '.join(names)}; "
             f"label some, or rename the class to ignore in {self.table.path}"
         )
+
+
+def _in_blocks(count: int, share: float, *, shift: float) -> np.ndarray:
+    """Which of so many frames lie in evenly spaced blocks that cover this share. `shift` is a share of the spacing."""
+    blocks = max(1, min(8, int(count * share / 5)))
+    phase = ((np.arange(count) + 0.5) * blocks / count + shift) % 1
+    return np.abs(phase - 0.5) < share / 2
 
 
 def orientation_of(image: Path) -> int:

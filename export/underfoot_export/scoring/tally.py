@@ -12,6 +12,7 @@ from underfoot_export.data.dataset import Dataset
 
 from .matching import shared_classes
 from .regions import RegionTally, marked_regions, true_contents
+from .stops import StopTally
 
 CALIBRATION_BINS = 15
 PIXELS_AT_ONCE = 1 << 24  # OpenCV gives its counts as float32, which holds whole numbers up to this
@@ -26,12 +27,17 @@ class Tally:
     unfamiliar_frames: int = 0
     errors: list[float] = field(default_factory=list)  # the percentage of each frame's labelled pixels that is wrong
     regions: RegionTally = field(default_factory=RegionTally)
+    stops: StopTally = field(default_factory=StopTally)
     confusion: np.ndarray = field(init=False)  # true class by given class; the last column is unknown
     by_confidence: np.ndarray = field(init=False)  # wrong and right pixels at each confidence
 
     def __post_init__(self) -> None:
         self.confusion = np.zeros((len(self.classes), len(self.classes) + 1), np.int64)
         self.by_confidence = np.zeros((2, 256), np.int64)
+
+    @property
+    def drivable(self) -> list[int]:
+        return [label for label, entry in enumerate(self.classes) if entry.role == "drivable"]
 
     def add(self, truth: np.ndarray, labels: np.ndarray, confidence: np.ndarray | None = None) -> None:
         """Count one frame. All three hold values from 0 to 255."""
@@ -60,10 +66,16 @@ class Tally:
             "unknown": given[-1] / true.sum(),
             **iou,
         }
-        drivable = [label for label, entry in enumerate(self.classes) if entry.role == "drivable"]
+        drivable = self.drivable
         for label, name in present.items():
             if drivable and label not in drivable:
                 shares[f"{name}_as_drivable"] = self.confusion[label, drivable].sum() / true[label]
+        if ground := true[drivable].sum():
+            shares["ground_as_blocked"] = 1 - self.confusion[np.ix_(drivable, drivable)].sum() / ground
+        if self.stops.clear:
+            shares["needless_stops"] = self.stops.needless / self.stops.clear
+        if self.stops.blocked:
+            shares["missed_stops"] = self.stops.missed / self.stops.blocked
         return {key: round(100 * float(share), 1) for key, share in shares.items()}
 
     def calibration_error(self) -> float:
@@ -106,7 +118,10 @@ def evaluate(labeler: Labeler, dataset: Dataset) -> Tally:
             tally.regions.add_marked(histograms.sum(1), marked_truth, scores, translation=translation)
             contents = true_contents(estimate.features, truth, len(classes))
             tally.regions.add_automatic(contents, translation[estimate.scores.argmax(1)])
-        tally.add(truth, cv2.LUT(result.labels, translation), result.confidence)
+        labels = cv2.LUT(result.labels, translation)
+        tally.add(truth, labels, result.confidence)
+        if getattr(labeler.spec.extractor, "upright", True):
+            tally.stops.add(truth, labels, tally.drivable, unfamiliar=result.unfamiliar)
         if result.unfamiliar:
             tally.unfamiliar_frames += 1
     if not tally.confusion.any():

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from underfoot.model.file import ModelSpec
 from underfoot.model.shipped import DEFAULT_MODELS
-from underfoot_export.augment.views import OBSTACLE_NAMES, PUDDLE_NAMES, labels_of_names
+from underfoot_export.augment.roles import OBSTACLE_NAMES, PUDDLE_NAMES, labels_of_names
 from underfoot_export.data.dataset import Dataset
 
 from .methods import ADAPTING, METHODS, Method, View
@@ -16,6 +16,7 @@ from .options import OptionError
 # The frames that are enough to learn from nothing.
 ENOUGH_BESIDE_A_BASE = 400  # where a shipped model could be adapted instead
 ENOUGH_WITH_NO_BASE = 100
+FROM_NOTHING = ("teacher", "also", "rough", "unlabelled", "unfamiliar")  # options that ask for cells-context
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def named_choice(
         return Choice("cells-context", os.fspath(base))
     if method:
         return Choice(method)
-    return Choice("cells-context") if options.get("teacher") else None
+    return Choice("cells-context") if any(options.get(name) for name in FROM_NOTHING) else None
 
 
 def choose_method(dataset: Dataset, view: View) -> tuple[Choice, str]:

@@ -19,6 +19,8 @@ from underfoot.system.extras import require
 from underfoot_export import parallel
 from underfoot_export.data.checks import checked_dataset
 from underfoot_export.data.dataset import Dataset
+from underfoot_export.data.formats.base import Labels, Origin
+from underfoot_export.data.mixing import mixed
 from underfoot_export.data.opening import open_dataset
 from underfoot_export.data.provenance import notes_on
 from underfoot_export.scoring.tally import evaluate
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LEAST_TO_CUT = 5  # frames
+FURTHER_DATASETS: dict[str, Labels] = {"also": "exact", "rough": "rough", "unlabelled": "none"}  # by their options
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +82,7 @@ def run(job: Job, announce: Callable[[str], None] = log.info) -> Trained:
     choice = named_choice(job.method, job.base, job.options)
     if choice:
         refuse_unused(job.options, choice.method, choice.label)
+    _refuse_untaught(job.options)
     require("train")
     with claimed_file(Path(job.output), job.overwrite) if job.output else nullcontext():
         return _run(job, choice, announce)
@@ -95,12 +99,20 @@ def _check(job: Job) -> None:
         raise OptionError(f"--valid-share must be {SHARE}, and is {job.valid_share!r}.")
 
 
+def _refuse_untaught(options: Mapping[str, Any]) -> None:
+    for name in ("rough", "unlabelled"):
+        if options.get(name) and not options.get("teacher"):
+            raise OptionError(f"--{name} needs a teacher to label it; add --teacher facebook/dinov2-small.")
+
+
 def _run(job: Job, choice: Choice | None, announce: Callable[[str], None]) -> Trained:
     base = load_model(job.base).spec if job.base else None
     job = _with_camera_of(base, job)
-    opened = _opened(job)
+    opened = mixed(_opened(job), _further_origins(job))
     data = with_roles(opened, job.roles)
     view = job.options.get("view") or usual_view(data, base)
+    if view == "above" and job.options.get("unfamiliar"):
+        raise OptionError("--unfamiliar needs a view ahead; leave it out.")
     with parallel.cluster(job.cluster):
         if data.counts is None:
             data = checked_dataset(data, base.classes if base else ())
@@ -144,6 +156,14 @@ def _opened(job: Job) -> Dataset:
     if not dataset.table.derived:
         return dataset
     return named_like(dataset, load_model(job.base or DEFAULT_MODELS["colour"]).spec.classes)
+
+
+def _further_origins(job: Job) -> list[Origin]:
+    return [
+        Origin(Path(path), weight, labels)
+        for name, labels in FURTHER_DATASETS.items()
+        for path, weight in job.options.get(name, ())
+    ]
 
 
 def _sees_one_channel(choice: Choice | None, base: ModelSpec | None) -> bool:

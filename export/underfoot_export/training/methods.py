@@ -2,12 +2,13 @@
 
 # ruff: noqa: RUF009  # `option` gives a dataclass field, and not a default that instances would share
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from .options import Clash, Layers, Option, OptionError, Options, Range, option
+from .options import Clash, Folders, Layers, Option, OptionError, Options, Range, option
 
 if TYPE_CHECKING:
     from underfoot.classes import Role
@@ -17,6 +18,7 @@ Subset = Literal["all", "dense", "non-dense"]
 Optimiser = Literal["adam", "lm", "rprop"]
 Words = Literal["both", "texton", "intensity", "sift", "grif"]
 Segmentation = Literal["superpixels", "bands"]
+Weighted = Sequence[tuple[str | os.PathLike[str], float]]
 
 # The settings of the SURF extractor, by the ground-vehicle paper's names.
 DESCRIPTORS: dict[str, dict[str, Any]] = {
@@ -32,6 +34,10 @@ COUNT = Range(1, whole=True)
 SHARE = Range(0, 0.5)
 POSITIVE = Range(0, above_least=True)
 _SEARCHED = Clash("svm_search", True, "is what --svm-search finds")
+
+
+def _weighted(help: str) -> Any:
+    return option((), help, within=Folders(weighted=True), metavar="PATH WEIGHT")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +96,7 @@ class NetworkOptions(CellsOptions):
     )
     caution: float | None = option(
         None,
-        "cells-context: how much a rare class with no role counts against driving.  [default: 0, or the base's]",
+        "cells-context: how much obstacles, water and rare classes count against driving.  [default: 0, or the base's]",
         within=Range(0, 5),
     )
     simulated: float = option(0.0, "cells-context: the share of views from sim:.", within=SHARE)
@@ -100,6 +106,12 @@ class NetworkOptions(CellsOptions):
 class ContextOptions(NetworkOptions):
     teacher: str | None = option(
         None, "cells-context: a DINOv2 to learn from, such as facebook/dinov2-small.", metavar="NAME"
+    )
+    also: Weighted = _weighted("cells-context: a further dataset, and its weight where the first has 1.")
+    rough: Weighted = _weighted("cells-context: likewise, with labels that the teacher should draw again.")
+    unlabelled: Weighted = _weighted("cells-context: likewise, a folder of pictures for the teacher to label.")
+    unfamiliar: Sequence[str | os.PathLike[str]] = option(
+        (), "cells-context: pictures that the model should call unfamiliar.", within=Folders(), metavar="FOLDER"
     )
     checkpoint: Path | None = None  # the folder for saved progress
 

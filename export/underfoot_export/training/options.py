@@ -1,6 +1,7 @@
 """How a training option is declared: once, as a dataclass field, from which its flag and its checks follow."""
 
 import math
+import os
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
@@ -50,6 +51,28 @@ class Layers:
 
 
 @dataclass(frozen=True)
+class Folders:
+    """Any number of paths. If they are `weighted`, each is a pair of a path and its weight."""
+
+    weighted: bool = False
+
+    def __contains__(self, value: object) -> bool:
+        return isinstance(value, tuple | list) and all(map(self._is_one, value))
+
+    def _is_one(self, entry: object) -> bool:
+        match entry:
+            case (path, weight) if self.weighted:
+                return isinstance(path, str | os.PathLike) and weight in WEIGHT
+        return not self.weighted and isinstance(entry, str | os.PathLike)
+
+    def __str__(self) -> str:
+        return f"a list of pairs, each of a path and {WEIGHT}" if self.weighted else "a list of paths"
+
+
+WEIGHT = Range(0, 1000, above_least=True)
+
+
+@dataclass(frozen=True)
 class Clash:
     """Another option's value that leaves this option with nothing to do."""
 
@@ -63,7 +86,7 @@ class Option:
     """What a user may give for one field, and how `underfoot train --help` describes it."""
 
     help: str
-    within: Range | Layers | None = None
+    within: Range | Layers | Folders | None = None
     choices: tuple[str, ...] = ()
     short: str = ""  # a flag of one letter
     metavar: str | None = None

@@ -11,13 +11,14 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+from underfoot.system.files import cache_home
+
 
 def _cache_folder() -> str:
     # Numba notices edits to a kernel's own file only, so the folder is named after all of them.
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     version = hashlib.sha256(sources + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.path.join(numba.config.CACHE_DIR or home, "underfoot", version)
+    return os.path.join(numba.config.CACHE_DIR or cache_home(), "underfoot", version)
 
 
 CACHE_FOLDER = _cache_folder()

@@ -23,6 +23,10 @@ def natural_order(path: str | Path) -> tuple[list[Any], str]:
     return pieces, name
 
 
+def cache_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+
+
 def check_space(folder: Path) -> None:
     """Stop before the disk is full, since the rest of the vehicle needs it too."""
     total, _, free = shutil.disk_usage(folder)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from underfoot_export.training.methods import METHODS, every_option, methods_with
-from underfoot_export.training.options import Layers, Option, Range
+from underfoot_export.training.options import WEIGHT, Folders, Layers, Option, Range
 
 from . import Number
 
@@ -48,6 +48,8 @@ def _parsing(declared: Option) -> dict[str, Any]:
         return {"is_flag": True}
     if isinstance(declared.within, Layers):
         return {"default": ",".join(map(str, declared.default)), "callback": _layers}
+    if isinstance(declared.within, Folders):
+        return {"multiple": True, "type": (str, number_in(WEIGHT)) if declared.within.weighted else str}
     if isinstance(declared.within, Range):
         return {"default": declared.default, "type": number_in(declared.within)}
     if declared.choices:

@@ -91,6 +91,13 @@ def _facts(tally: Tally) -> dict[str, str]:
         "Unknown": f"{scores['unknown']}%",
         "Confidence": f"calibration error {tally.calibration_error():.3f}, AUROC {tally.confidence_auroc():.3f}",
     }
+    stops = tally.stops
+    if "ground_as_blocked" in scores:
+        facts["Ground called blocked"] = f"{scores['ground_as_blocked']}%"
+    if stops.clear:
+        facts["Needless stops"] = f"{stops.needless} of {stops.clear} frames with a clear way ahead"
+    if stops.blocked:
+        facts["Missed stops"] = f"{stops.missed} of {stops.blocked} frames with a blocked way ahead"
     if regions.automatic:
         facts["Marked regions"] = (
             f"{regions.marked_right / max(regions.marked, 1):.1%} of {regions.marked} right, "

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -26,6 +26,7 @@ SPLITS = {
 MAX_FILES = 500_000
 MAX_DEPTH = 8
 MAX_TEXT_BYTES = 1 << 30
+Labels = Literal["exact", "rough", "none"]
 
 
 class Annotation(Protocol):
@@ -40,10 +41,20 @@ class Annotation(Protocol):
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The dataset that a frame came from, where training mixes several."""
+
+    path: Path | None = None  # the first dataset has none
+    weight: float = 1.0  # of all its frames together
+    labels: Labels = "exact"
+
+
+@dataclass(frozen=True)
 class LabelledImage:
     image: Path
     label: Annotation
     split: str = ""
+    origin: Origin = Origin()  # frozen
 
 
 @dataclass

@@ -6,22 +6,28 @@ import numpy as np
 
 from underfoot import UnderfootError
 from underfoot.classes import TerrainClass
-from underfoot_export.augment.views import RARE
+from underfoot_export.augment.library import RARE
+from underfoot_export.augment.roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, labels_of_names
 from underfoot_export.graphs.mlp import softmax
 
 
 def cautious_mixing(classes: Sequence[TerrainClass], class_shares: np.ndarray, caution: float) -> np.ndarray:
-    """The matrix, classes x classes, that takes hazards from drivable classes. A hazard is rare, and has no role."""
+    """The matrix, classes x classes, that takes hazards from drivable classes.
+
+    A hazard has no role, and is either rare or named as an obstacle, a person or water.
+    """
     drivable = [entry.role == "drivable" for entry in classes]
-    hazards = np.array([not entry.role for entry in classes]) & (class_shares < RARE)
+    hazards = class_shares < RARE
+    hazards[labels_of_names((*OBSTACLE_NAMES, *PERSON_NAMES, *PUDDLE_NAMES), classes)] = True
+    hazards &= [not entry.role for entry in classes]
     return np.eye(len(classes)) - caution * np.outer(drivable, hazards)
 
 
 def refuse_idle_caution(mixing: np.ndarray, asked: float | None) -> None:
     if asked and mixing.min() >= 0:
         raise UnderfootError(
-            f"--caution needs a drivable class, and a class with no role on under {RARE:.1%} of the labelled pixels; "
-            "leave it out"
+            "--caution needs a drivable class, and a class with no role that is named obstacle, person or water, "
+            f"or is on under {RARE:.1%} of the labelled pixels; leave it out"
         )
 
 

@@ -2,45 +2,41 @@
 
 import pickle
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any
 
 import torch
 
 from underfoot import UnderfootError
 from underfoot.system.files import whole_file
 
-Part = Literal["teacher", "student"]
-
 
 class Checkpoint:
     def __init__(self, folder: Path | None, recipe: str) -> None:
         """With no `folder`, nothing is saved. `recipe` stands for the data and the settings."""
-        self._folder = folder
+        self._path = folder / "student.pt" if folder else None
         self._recipe = recipe
 
     def files(self) -> list[Path]:
-        return [self._folder / f"{name}.pt" for name in get_args(Part)] if self._folder else []
+        return [self._path] if self._path else []
 
-    def load(self, name: Part, mapped: bool = False) -> Any:
-        """What was saved under this name, or None. If `mapped`, its tensors stay on disk."""
-        if self._folder is None:
-            return None
-        path = self._folder / f"{name}.pt"
-        if not path.exists():
+    def load(self) -> Any:
+        """What was saved, or None."""
+        path = self._path
+        if path is None or not path.exists():
             return None
         try:
-            saved = torch.load(path, "cpu", weights_only=True, mmap=mapped)
+            saved = torch.load(path, "cpu", weights_only=True)
         except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
-            raise UnderfootError(f"{path}: the checkpoint is damaged; remove {self._folder} to start again") from None
+            raise UnderfootError(f"{path}: the checkpoint is damaged; remove {path.parent} to start again") from None
         if saved["recipe"] != self._recipe:
             raise UnderfootError(
-                f"{self._folder} is from other frames or settings, or the labels have changed since; "
+                f"{path.parent} is from other frames or settings, or the labels have changed since; "
                 "repeat that command on the same data, or remove it to start again"
             )
         return saved["state"]
 
-    def save(self, name: Part, state: Any) -> None:
-        if self._folder is not None:
-            self._folder.mkdir(exist_ok=True)
-            with whole_file(self._folder / f"{name}.pt") as partial, partial.open("wb") as file:
+    def save(self, state: Any) -> None:
+        if self._path is not None:
+            self._path.parent.mkdir(exist_ok=True)
+            with whole_file(self._path) as partial, partial.open("wb") as file:
                 torch.save({"recipe": self._recipe, "state": state}, file)

@@ -1,6 +1,9 @@
-"""Training the small net on a pool of views, each of which it sees several times."""
+"""Training the small net on one pool of views after another. It sees each view several times."""
 
+import logging
+import math
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,13 +12,16 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from underfoot_export.augment.cells import CELL_LEVELS
+from underfoot_export.training.shared.optimise import Muon, label_loss, rate_factor
+from underfoot_export.training.shared.precision import quick_floats
+from underfoot_export.training.teacher.lessons import HINTS
 
 from .batches import Batch
 from .checkpoint import Checkpoint
-from .optimise import Muon, label_loss, rate_factor
-from .teacher import HINTS
 from .torch_net import TorchNet
 from .wiring import NOVELTY_WEIGHT
+
+log = logging.getLogger(__name__)
 
 RATE = 8e-3
 DECAY = 0.2
@@ -23,6 +29,7 @@ DECAY = 0.2
 LABEL_WEIGHT = 0.65
 OPINION_WEIGHT = 0.5
 HINT_WEIGHT = 1.5
+POOL_VIEWS = 10_000  # in memory at once, at most
 SAVE_EVERY_S = 30
 
 
@@ -36,57 +43,69 @@ class Student(nn.Module):
         self.quarter_hints = nn.Conv2d(net.quarter_width, HINTS, 1)
         self.class_weights = class_weights
 
-    def loss(self, batch: Batch, lessons: torch.Tensor | None) -> torch.Tensor:
-        outputs = self.net((batch["cells"] / CELL_LEVELS).contiguous(memory_format=torch.channels_last))
-        logits = outputs.logits.contiguous()
+    def loss(self, batch: Batch) -> torch.Tensor:
+        floats = quick_floats()
+        with torch.autocast("cpu", torch.bfloat16, enabled=floats == torch.bfloat16):
+            outputs = self.net(batch["cells"].contiguous(memory_format=torch.channels_last).to(floats) / CELL_LEVELS)
+            half_hints = self.half_hints(outputs.half)
+            quarter_hints = self.quarter_hints(outputs.quarter)
+        logits = outputs.logits.float().contiguous()
         loss = label_loss(logits, batch["labels"], self.class_weights)
-        if lessons is not None:
-            # Lessons are carried to where each view shows their frame, on a grid of half the cells' size.
-            taught = functional.grid_sample(
-                lessons[batch["scene"]], batch["places"].float(), padding_mode="reflection", align_corners=False
-            )
-            hints = taught[:, :HINTS]
-            opinions = taught[:, HINTS:]
+        if "lesson" in batch:
+            hints = batch["lesson"][:, :HINTS].float()
+            opinions = batch["lesson"][:, HINTS:].float()
             valid = batch["untouched"][:, None].float()
             disagreement = functional.cross_entropy(functional.avg_pool2d(logits, 2), opinions, reduction="none")
             loss = LABEL_WEIGHT * loss + OPINION_WEIGHT * (disagreement * valid[:, 0]).mean()
-            loss = loss + HINT_WEIGHT * _hint_loss(self.half_hints(outputs.half), hints, valid)
-            loss = loss + HINT_WEIGHT * _hint_loss(self.quarter_hints(outputs.quarter), hints, valid)
-        novelty_loss = functional.binary_cross_entropy_with_logits(outputs.novelty.flatten(), batch["strange"].float())
-        return loss + NOVELTY_WEIGHT * novelty_loss
+            loss = loss + HINT_WEIGHT * _hint_loss(half_hints.float(), hints, valid)
+            loss = loss + HINT_WEIGHT * _hint_loss(quarter_hints.float(), hints, valid)
+        novelty = outputs.novelty.float().flatten()
+        return loss + NOVELTY_WEIGHT * functional.binary_cross_entropy_with_logits(novelty, batch["strange"].float())
 
     def fit(
         self,
-        pool: Batch,
-        lessons: torch.Tensor | None,
+        make_pool: Callable[[range], Batch],
         *,
+        views: int,
         steps: int,
         batch: int,
         seed: int,
         checkpoint: Checkpoint,
         saved: dict[str, Any] | None,
     ) -> None:
-        """Train up to step `steps`, from the start or from where `saved` left off."""
+        """Train up to step `steps`, from the start or from where `saved` left off.
+
+        `make_pool` gives the views of any numbers below `views`.
+        """
         optimisers = self._optimisers()
         first = 0
         if saved:
             first = saved["step"]
+            log.info("Resuming from step %d of %d.", first, steps)
+            self.load_state_dict(saved["weights"])
             for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
                 optimiser.load_state_dict(state)
         saved_at = time.monotonic()
         chooser = torch.Generator()
+        pools = math.ceil(views / POOL_VIEWS)
+        pool: Batch = {}
+        pool_number = None
         self.train()
         for step in tqdm(range(first, steps), "Fitting", steps, initial=first, unit=" steps", mininterval=1):
+            if pool_number != step * pools // steps:
+                pool_number = step * pools // steps
+                pool.clear()  # so that two are never in memory
+                pool = make_pool(range(pool_number, views, pools))
             chooser.manual_seed(seed + 1_000_003 * step)  # so that a resumed run draws the same batches
             chosen = torch.randint(len(pool["cells"]), (batch,), generator=chooser)
             self.zero_grad()
-            self.loss({key: values[chosen] for key, values in pool.items()}, lessons).backward()
+            self.loss({key: values[chosen] for key, values in pool.items()}).backward()
             for optimiser in optimisers:
                 optimiser.param_groups[0]["lr"] = RATE * rate_factor(step, steps)
                 optimiser.step()
             if step + 1 == steps or time.monotonic() - saved_at > SAVE_EVERY_S:
                 states = [optimiser.state_dict() for optimiser in optimisers]
-                checkpoint.save("student", {"step": step + 1, "weights": self.state_dict(), "optimisers": states})
+                checkpoint.save({"step": step + 1, "weights": self.state_dict(), "optimisers": states})
                 saved_at = time.monotonic()
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:

@@ -1,0 +1,1 @@
+"""A large pretrained network that looks at each training frame once, and hands on what it sees."""
