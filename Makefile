@@ -37,16 +37,20 @@ bench: .venv/train .venv/openvino
 	$(BIN)/python -m benchmarks $(SUITES) $(if $(DATA),--data "$(DATA)") $(if $(PEERS),--peers "$(PEERS)") \
 		$(foreach network,$(NETWORKS),--network "$(network)") $(if $(OPENCV_PYTHON),--opencv-python "$(OPENCV_PYTHON)")
 
-CREDIT := Trained on the Yamaha-CMU Off-Road dataset (Maturana, Chou, Uenoyama and Scherer, 2018), CC BY 4.0.
-TRAIN = $(BIN)/underfoot train "$(DATA)/ycor" --credit "$(CREDIT)" --overwrite -o runtime/underfoot/models/$(1).onnx
-CONTEXT := --method cells-context --teacher facebook/dinov2-small --simulated 0.015 --holdout 0.06 --caution 1
+YCOR_CREDIT := Trained on the Yamaha-CMU Off-Road dataset (Maturana, Chou, Uenoyama and Scherer, 2018), CC BY 4.0.
+WORLD_CREDIT := $(YCOR_CREDIT) Also on RTK (Rateke, von Wangenheim and Toledo) and HIT-UAV (Suo and others, 2023), \
+	both CC BY 4.0, and on the photographs in photo-credits.csv, CC BY 2.0 or freer.
+TRAIN = $(BIN)/underfoot train "$(DATA)/ycor" --overwrite -o runtime/underfoot/models/$(1).onnx
+PAPER := --classes classes-five.csv --credit "$(YCOR_CREDIT)"
+WORLD = --also "$(DATA)/rtk" 0.35 --rough "$(DATA)/photos" 1.9 --unfamiliar "$(DATA)/hit-uav/train/images" \
+	--teacher facebook/dinov2-with-registers-base --simulated 0.015 --holdout 0.06 --caution 0.3 --credit "$(WORLD_CREDIT)"
 
 models: .venv/dev
-	$(if $(DATA),,$(error the recipes need the YCOR dataset; name the folder that holds ycor/ with DATA=folder))
-	$(call TRAIN,surf-mlp) --method surf-mlp --classes classes-five.csv
-	$(call TRAIN,surf-svm) --method surf-svm --classes classes-five.csv
-	$(call TRAIN,offroad) $(CONTEXT) --views 100000 --steps 16000
-	$(call TRAIN,offroad-mono) $(CONTEXT) --views 40000 --steps 6000 --input grey
+	$(if $(DATA),,$(error the recipes need their datasets; name the folder that holds them with DATA=folder))
+	$(call TRAIN,surf-mlp) $(PAPER) --method surf-mlp
+	$(call TRAIN,surf-svm) $(PAPER) --method surf-svm
+	$(call TRAIN,offroad) $(WORLD) --views 75000 --steps 22000
+	$(call TRAIN,offroad-mono) $(WORLD) --views 40000 --steps 12000 --input grey
 
 # The wheels that each board's system gets. numpy stays at apt's version where apt's picamera2 is built against it.
 PIN = echo '$(3)' | $(BIN)/uv pip compile --quiet --no-header --no-annotate --only-binary :all: --extra vehicle \

@@ -17,6 +17,7 @@ SIZES = np.array(
         [(0.018, 0.12), (0.1, 0.9)],  # a post
     ]
 )
+CHANCES = (0.16, 0.37, 0.47)
 
 
 def add_barrier(scene: Scene, label: int, rng: np.random.Generator, *, ground: np.ndarray) -> None:
@@ -26,7 +27,7 @@ def add_barrier(scene: Scene, label: int, rng: np.random.Generator, *, ground: n
     spot = random_spot(on_ground, rng)
     if not spot:
         return
-    least, most = np.log(SIZES[rng.integers(len(SIZES))])
+    least, most = np.log(rng.choice(SIZES, p=CHANCES))
     width, height = np.maximum(np.exp(rng.uniform(least, most)) * labels.shape[::-1], 6).astype(int)
     colour = _colour(view[::4, ::4][on_ground].mean(0), rng)
     pixels = tinted(_shading((height, width), rng), colour)
@@ -37,7 +38,7 @@ def _colour(ground_colour: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     light = float(ground_colour.mean())
     draw = rng.random()
     if draw < 0.5:  # concrete, plaster or steel
-        return light * np.exp(rng.normal(0.1, 0.4)) * (1 + rng.normal(0.01, 0.03) * WARM)
+        return light * np.exp(rng.normal(0.05, 0.33)) * (1 + rng.normal(0.01, 0.03) * WARM)
     if draw < 0.75:
         return ground_colour * np.exp(rng.choice((-1, 1)) * rng.uniform(0.08, 0.35))
     return paint_colour(light, rng)
@@ -46,7 +47,7 @@ def _colour(ground_colour: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _shading(size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     height, width = size
     shade = np.ones(size, np.float32)
-    if rng.random() < 0.7:  # weathered
+    if rng.random() < 0.55:  # weathered
         shade += rng.uniform(0, 0.06) * grain(height, width, rng) + rng.uniform(0, 0.08) * swell(height, width, rng)
     if rng.random() < 0.4:  # its top shows
         shade[: int(height * rng.uniform(0.03, 0.3))] *= rng.uniform(1.05, 1.4)

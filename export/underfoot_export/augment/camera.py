@@ -108,6 +108,11 @@ def degraded(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return view
 
 
+def through_few_pixels(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    zoom = rng.uniform(0.35, 0.7)
+    return cv2.resize(cv2.resize(view, None, fx=zoom, fy=1.2 * zoom), view.shape[1::-1])
+
+
 def _streak(rng: np.random.Generator) -> np.ndarray:
     """A kernel of motion blur, mostly sideways."""
     x = int(rng.integers(-4, 5))

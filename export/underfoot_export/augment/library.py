@@ -11,10 +11,11 @@ from underfoot_export.data.dataset import Dataset
 from underfoot_export.data.shelf import Shelf
 
 from .collage import Piece, cut_figures, cut_pieces
-from .roles import OBSTACLE_NAMES, PERSON_NAMES, labels_of_names, with_role
+from .roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, labels_of_names, with_role
 from .scene import Scene
 
 RARE = 0.025  # a class with a smaller share of the pixels is pasted into other scenes
+GROUNDLESS = 0.4  # how often a frame with neither ground nor water comes up, where others have 1
 
 
 class Library:
@@ -52,8 +53,7 @@ class Library:
         self.shares = shares
         self.labelled = float(covered.sum()) if dataset.has_strokes else 1.0  # the share of the pixels
         rare = np.flatnonzero(shares < RARE).tolist()
-        rare_in_frame = (self._covers[:, rare] > 0.002 * self._covers.sum(1, keepdims=True)).sum(1)
-        weights = dataset.weights * (1 + 1.5 * rare_in_frame)  # frames that hold a rare class come up more often
+        weights = dataset.weights * self._interest(rare)
         self._cumulative = np.cumsum(weights) / weights.sum()
         self.rare_pieces = [pieces for pieces in map(self._pieces, rare) if pieces]  # for each such class
 
@@ -82,6 +82,16 @@ class Library:
                 for figure in cut_figures(self.scenes[index], label, ground=ground):
                     figures.append(figure)
         return figures
+
+    def _interest(self, rare: list[int]) -> np.ndarray:
+        """Frames come up more often if they hold a rare class, and less if they show nothing that lies ahead."""
+        shares = self._covers / (self._covers.sum(1, keepdims=True) + 1e-9)
+        interest = 1 + 1.5 * (shares[:, rare] > 0.002).sum(1)
+        if self.upright:
+            classes = self.dataset.table.classes
+            level = [*np.flatnonzero(with_role(classes, "drivable")), *labels_of_names(PUDDLE_NAMES, classes)]
+            interest[shares[:, level].sum(1) < 0.05] *= GROUNDLESS
+        return interest
 
     def _pieces(self, label: int) -> list[Piece] | Shelf[Piece]:
         pieces = self._store(f"pieces-{label}")

@@ -29,9 +29,10 @@ STRANGERS = 0.05  # of upright views; from above, no kind of scene can be ruled 
 REAL_STRANGERS = 0.4  # of those, where the user has such pictures
 # The chance of each in a view that roams.
 PITCHED = 0.18
-BARRIER = 0.12
-FIGURE = 0.15
+BARRIER = 0.25
+FIGURE = 0.2
 DRAWN_PERSON = 0.1
+FEW_PIXELS = 0.3  # or sharpness would tell one dataset from another, and so give away its usual classes
 STEP = 16  # pixels of a view between the places that are traced back to its frame
 SIMULATED_DRIVES = 40
 # It adds to a scene before the camera sees it, and says whether that made it unfamiliar.
@@ -117,6 +118,8 @@ class Views:
 
         if self._roaming and not strange and not self._thermal:
             light.relight(scene, rng, ground=self._ground)
+        if self._roaming and source.labels.shape[1] >= self._size[0] and rng.random() < FEW_PIXELS:
+            pixels = camera.through_few_pixels(pixels, rng)
         recolouring = self._recolouring * strength * rng.uniform(0.2, 1.2)
         pixels = camera.recoloured(pixels, recolouring / 2 if strange else recolouring, rng)
         if rng.random() < strength:

@@ -12,9 +12,14 @@ from torch.utils.data import DataLoader, Dataset
 
 from underfoot.model.extract import CellGrid
 from underfoot_export.augment.cells import cells_of
+from underfoot_export.augment.roles import OBSTACLE_NAMES, PERSON_NAMES, labels_of_names, with_role
 from underfoot_export.augment.views import Augmented, Views
+from underfoot_export.training.shared.precision import quick_floats
+from underfoot_export.training.teacher.lessons import HINTS
 
-Batch = dict[str, torch.Tensor]
+Batch = dict[str, torch.Tensor]  # cells and hints have their channels last, as convolutions want them
+FOOT_WEIGHT = 3
+AROUND_A_FOOT = np.ones((3, 5), np.uint8)
 VIEWS_AT_ONCE = 64
 LEAST_FOR_A_WORKER = 500  # views
 MOST_WORKERS = 32
@@ -33,6 +38,9 @@ class ViewTensors(Dataset[dict[str, Any]]):
         """`lessons` are a teacher's, one for each of the views' frames."""
         self._views = views
         self._lessons = lessons
+        classes = views.library.dataset.table.classes
+        self._ground = with_role(classes, "drivable")
+        self._standing = np.isin(np.arange(256), labels_of_names((*OBSTACLE_NAMES, *PERSON_NAMES), classes))
         self._extractor = extractor
         self._planes = planes
         self._strangers = strangers
@@ -41,17 +49,29 @@ class ViewTensors(Dataset[dict[str, Any]]):
     def __getitem__(self, number: int) -> dict[str, Any]:
         view = self._views.view(number, self._strangers)
         cells, labels = cells_of(view, self._extractor.build(self._planes))
-        tensors = {"cells": cells, "labels": labels, "strange": view.strange}
-        if self._lessons:
-            tensors |= {"lesson": self._lesson(view), "untouched": view.untouched}
-        return tensors
+        tensors = {
+            "cells": np.ascontiguousarray(cells.transpose(1, 2, 0)),
+            "labels": labels,
+            "weights": self._weights(labels),
+            "strange": view.strange,
+        }
+        return tensors | self._lesson(view) if self._lessons else tensors
 
-    def _lesson(self, view: Augmented) -> torch.Tensor:
+    def _weights(self, labels: np.ndarray) -> np.ndarray:
+        """How much each cell counts. A post or a leg has few cells, and those beside the ground decide where to stop."""
+        beside_ground = cv2.dilate(self._ground[labels].view(np.uint8), AROUND_A_FOOT).view(bool)
+        return np.where(self._standing[labels] & beside_ground, np.uint8(FOOT_WEIGHT), np.uint8(1))
+
+    def _lesson(self, view: Augmented) -> dict[str, Any]:
         """Its frame's lesson, carried to where the view shows that frame, on a grid of half the cells' size."""
         lesson = torch.from_numpy(self._lessons[view.scene or 0]).float()  # a simulated view has no untouched place
         places = torch.from_numpy(view.places).float()
-        carried = functional.grid_sample(lesson[None], places[None], padding_mode="reflection", align_corners=False)
-        return carried[0].half()
+        carried = functional.grid_sample(lesson[None], places[None], padding_mode="reflection", align_corners=False)[0]
+        return {
+            "hints": carried[:HINTS].permute(1, 2, 0).contiguous().to(quick_floats()),
+            "opinions": (carried[HINTS:] * torch.from_numpy(view.untouched)).half(),
+            "untouched": view.untouched,
+        }
 
     def pool(self, numbers: range) -> Batch:
         """All of these views at once."""

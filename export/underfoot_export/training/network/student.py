@@ -19,7 +19,7 @@ from underfoot_export.training.teacher.lessons import HINTS
 from .batches import Batch
 from .checkpoint import Checkpoint
 from .torch_net import TorchNet
-from .wiring import NOVELTY_WEIGHT
+from .wiring import NOVELTY_WEIGHT, Outputs
 
 log = logging.getLogger(__name__)
 
@@ -46,21 +46,23 @@ class Student(nn.Module):
     def loss(self, batch: Batch) -> torch.Tensor:
         floats = quick_floats()
         with torch.autocast("cpu", torch.bfloat16, enabled=floats == torch.bfloat16):
-            outputs = self.net(batch["cells"].contiguous(memory_format=torch.channels_last).to(floats) / CELL_LEVELS)
-            half_hints = self.half_hints(outputs.half)
-            quarter_hints = self.quarter_hints(outputs.quarter)
-        logits = outputs.logits.float().contiguous()
-        loss = label_loss(logits, batch["labels"], self.class_weights)
-        if "lesson" in batch:
-            hints = batch["lesson"][:, :HINTS].float()
-            opinions = batch["lesson"][:, HINTS:].float()
-            valid = batch["untouched"][:, None].float()
-            disagreement = functional.cross_entropy(functional.avg_pool2d(logits, 2), opinions, reduction="none")
-            loss = LABEL_WEIGHT * loss + OPINION_WEIGHT * (disagreement * valid[:, 0]).mean()
-            loss = loss + HINT_WEIGHT * _hint_loss(half_hints.float(), hints, valid)
-            loss = loss + HINT_WEIGHT * _hint_loss(quarter_hints.float(), hints, valid)
+            outputs = self.net(batch["cells"].permute(0, 3, 1, 2).to(floats) / CELL_LEVELS)
+            hint_loss = self._hint_loss(outputs, batch) if "hints" in batch else None
+        logits = outputs.logits.contiguous().float()
+        loss = (label_loss(logits, batch["labels"], self.class_weights) * batch["weights"]).mean()
+        if hint_loss is not None:
+            disagreement = functional.cross_entropy(functional.avg_pool2d(logits, 2), batch["opinions"].float())
+            loss = LABEL_WEIGHT * loss + OPINION_WEIGHT * disagreement + HINT_WEIGHT * hint_loss
         novelty = outputs.novelty.float().flatten()
         return loss + NOVELTY_WEIGHT * functional.binary_cross_entropy_with_logits(novelty, batch["strange"].float())
+
+    def _hint_loss(self, outputs: Outputs, batch: Batch) -> torch.Tensor:
+        hints = batch["hints"].permute(0, 3, 1, 2)
+        valid = batch["untouched"][:, None].to(hints.dtype)
+        all_valid = functional.avg_pool2d(valid, 2).floor()
+        at_half = (self.half_hints(outputs.half) - hints) * valid
+        at_quarter = (self.quarter_hints(outputs.quarter) - functional.avg_pool2d(hints, 2)) * all_valid
+        return at_half.square().mean(dtype=torch.float32) + at_quarter.square().mean(dtype=torch.float32)
 
     def fit(
         self,
@@ -114,10 +116,3 @@ class Student(nn.Module):
         kernels: list[torch.Tensor] = [parameter for name, parameter in self.named_parameters() if name in inner]
         others = [parameter for name, parameter in self.named_parameters() if name not in inner]
         return [Muon(kernels, RATE, DECAY), torch.optim.Adam(others, RATE, betas=(0.9, 0.98), fused=True)]
-
-
-def _hint_loss(predicted: torch.Tensor, hints: torch.Tensor, valid: torch.Tensor) -> torch.Tensor:
-    """The squared error from the hints, pooled to the prediction's size, in the cells that are valid all over."""
-    pooling = hints.shape[-1] // predicted.shape[-1]
-    error = predicted - functional.avg_pool2d(hints, pooling)
-    return torch.where(functional.avg_pool2d(valid, pooling) == 1, error**2, 0).mean()

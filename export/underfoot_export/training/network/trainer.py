@@ -77,7 +77,9 @@ def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
 
     finish = Finish(net, mixing)
     spare = range(FIRST_SPARE_VIEW, FIRST_SPARE_VIEW + min(SPARE_VIEWS, options.views or VIEWS))
-    samples = cell_values(ViewTensors(views, extractor, spec.planes).pool(spare)["cells"].numpy())
+    samples = cell_values(
+        ViewTensors(views, extractor, spec.planes).pool(spare)["cells"].permute(0, 3, 1, 2).contiguous().numpy()
+    )
     if options.upright:
         finish = replace(finish, novelty_threshold=novelty_threshold(net, samples))
     if held.samples:

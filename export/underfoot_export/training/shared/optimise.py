@@ -5,6 +5,8 @@ from torch.nn import functional
 
 from underfoot.classes import UNKNOWN
 
+from .precision import quick_floats
+
 
 def rate_factor(step: int, steps: int) -> float:
     """The learning rate's share of its peak: a short rise, then a straight fall to zero."""
@@ -12,8 +14,8 @@ def rate_factor(step: int, steps: int) -> float:
 
 
 def label_loss(logits: torch.Tensor, labels: torch.Tensor, class_weights: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy, averaged over all cells, so that a batch with no labelled cell gives zero and not nan."""
-    return functional.cross_entropy(logits, labels.long(), class_weights, ignore_index=UNKNOWN, reduction="none").mean()
+    """Each cell's cross-entropy, which is zero where it has no label."""
+    return functional.cross_entropy(logits, labels.long(), class_weights, ignore_index=UNKNOWN, reduction="none")
 
 
 class Muon(torch.optim.Optimizer):
@@ -38,7 +40,7 @@ class Muon(torch.optim.Optimizer):
 
 def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
     """Nearly the closest orthogonal matrix, by Newton-Schulz iteration."""
-    matrix = functional.normalize(matrix.flatten(), dim=0).view_as(matrix)
+    matrix = functional.normalize(matrix.flatten(), dim=0).view_as(matrix).to(quick_floats())
     for _ in range(5):
         gram = matrix @ matrix.T
         polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)

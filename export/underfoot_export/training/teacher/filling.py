@@ -1,29 +1,95 @@
-"""The teacher's opinions as labels, with edges that follow the picture."""
+"""The teacher's opinions as labels, with edges that follow the picture.
+
+A token that shows any part of a thing is taken for that thing, so things swell over the ground and the sky.
+Near an edge, a pixel therefore goes to the class whose colours in this very picture it fits best.
+"""
 
 import cv2
 import numpy as np
 
 from underfoot.classes import UNKNOWN
-from underfoot.frames import checked
-from underfoot.kernels.refine import refine
+from underfoot.kernels.lanes import LANES
 from underfoot.kernels.team import ALONE
-from underfoot.model.extract.resize import resized
 from underfoot.model.paint.full_size import full_size
 
-GRID = 32  # cells each way that the opinions start from
-DOUBLINGS = 2
-EDGE_CONTRAST = 0.05
-LEAST_CONFIDENCE = 115  # of 255; a pixel with less stays unlabelled
+SIDE = 150  # of a square with as many pixels as edges are found at
+ROUNDS = 4
+SURE = 0.5  # a lesser opinion is none
+FAINT = 0.04  # what blurring leaves of a class below this is none, or it would turn up wherever its colour does
+COLOUR_WEIGHT = 2.0  # against the opinions
+BINS = 24  # of each of a colour's three values
+STRAY_COLOURS = 0.05  # the share of a class that may have any of the picture's colours
+LEAST_CONFIDENCE = 100  # of 255
+# As shares of a picture's side.
+REACH = 0.04  # the deviation of the blur that lets a class reach past its edge
+MARGIN = 0.022  # nearer to its edge than this, a rough label is not believed
+WIDE = 0.06  # half the width of a stretch that was left out on purpose
 
 
 def labels_from(opinions: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    """Labels at the frame's size, from classes x rows x columns."""
-    pixels = checked(frame)
-    planes = 3 if pixels.shape[2] >= 3 else 1
-    grid = np.array([cv2.resize(plane.astype(np.float32), (GRID, GRID)) for plane in opinions])
-    for _ in range(DOUBLINGS):
-        side = 2 * grid.shape[2]
-        guide = resized(pixels, planes=planes, width=side, height=side).astype(np.float32)
-        grid = refine(grid, guide, EDGE_CONTRAST)
-    labels, confidence = full_size(grid, height=len(pixels), width=pixels.shape[1], team=ALONE)
-    return np.where(confidence >= LEAST_CONFIDENCE, labels, np.uint8(UNKNOWN))
+    """Labels at the frame's size, from classes x rows x columns. Where no class is sure, there is none."""
+    sure = _at_working_size(opinions, frame) > SURE
+    return _fitted(sure, ~sure.any(0), frame)
+
+
+def tightened(rough: np.ndarray, frame: np.ndarray, *, classes: int) -> np.ndarray:
+    """What can be believed of rough labels: all that lies well within their edges, once those are moved."""
+    planes = np.array([*(_insides(rough) == np.arange(classes)[:, None, None]), left_out(rough)])
+    *seeds, open_ = _at_working_size(planes, frame) > SURE
+    return _insides(_fitted(np.array(seeds), open_, frame))
+
+
+def left_out(rough: np.ndarray) -> np.ndarray:
+    """Where rough labels leave out a wide stretch, such as snow, for which there may be no class."""
+    around = _square(WIDE * rough.size**0.5)
+    return cv2.morphologyEx((rough == UNKNOWN).view(np.uint8), cv2.MORPH_OPEN, around).view(bool)
+
+
+def _fitted(seeds: np.ndarray, unlabelled: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """Labels that grow from each class's seeds. What is `unlabelled` grows as a class of its own."""
+    shares = np.array([*seeds, unlabelled], np.float32)
+    prior = np.maximum(_blurred(shares, REACH * SIDE) - FAINT, 0)
+    bins = _colour_bins(cv2.resize(frame, unlabelled.shape[::-1], interpolation=cv2.INTER_AREA))
+    for _ in range(ROUNDS):
+        shares = prior * np.array([_likelihood(bins, plane) for plane in shares]) ** COLOUR_WEIGHT
+        shares = _blurred(shares / (shares.sum(0) + 1e-9), 1)
+    labels, confidence = full_size(shares[:-1], height=len(frame), width=frame.shape[1], team=ALONE)
+    return np.where(confidence > LEAST_CONFIDENCE, labels, np.uint8(UNKNOWN))
+
+
+def _at_working_size(planes: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    height, width = frame.shape[:2]
+    zoom = SIDE / (height * width) ** 0.5
+    size = max(round(width * zoom), LANES + 1), max(round(height * zoom), 2)
+    return np.array([cv2.resize(plane.astype(np.float32), size) for plane in planes])
+
+
+def _insides(labels: np.ndarray) -> np.ndarray:
+    around = _square(MARGIN * labels.size**0.5)
+    return np.where(cv2.erode(labels, around) == cv2.dilate(labels, around), labels, np.uint8(UNKNOWN))
+
+
+def _square(margin: float) -> np.ndarray:
+    return np.ones((2 * round(margin) + 1,) * 2, np.uint8)
+
+
+def _blurred(planes: np.ndarray, deviation: float) -> np.ndarray:
+    return np.array([cv2.GaussianBlur(plane, (0, 0), deviation) for plane in planes])
+
+
+def _colour_bins(picture: np.ndarray) -> np.ndarray:
+    """For each pixel, the number of its colour among those that the picture has."""
+    if picture.ndim == 3:
+        picture = cv2.cvtColor(picture[..., :3], cv2.COLOR_BGR2Lab) * np.float32([1, 2, 2])  # hues lie close together
+    steps = np.atleast_3d(picture).astype(int) * BINS // 256
+    codes = steps @ (2 * BINS) ** np.arange(steps.shape[2])
+    return np.unique(codes, return_inverse=True)[1].reshape(codes.shape)
+
+
+def _likelihood(bins: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """For each pixel, how much more common its colour is in the class than in the whole picture."""
+    everywhere = np.bincount(bins.ravel())
+    in_class = np.bincount(bins.ravel(), weights=share.ravel()) / (
+        share.sum() + 0.01 * bins.size
+    )  # a speck says little
+    return (in_class * bins.size / everywhere + STRAY_COLOURS).astype(np.float32)[bins]

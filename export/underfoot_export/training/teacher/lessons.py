@@ -14,13 +14,13 @@ from underfoot_export.training.shared.balance import class_weights
 from underfoot_export.training.shared.optimise import label_loss, rate_factor
 
 from .backbone import Backbone
+from .filling import tightened
 
 log = logging.getLogger(__name__)
 
 HINTS = 48  # principal components of the tokens
 LABELLED_TOKENS = 250_000  # at most, which the head learns from
 ANY_TOKENS = 60_000  # at most, which give the principal components
-ROUGH_MARGIN = 1.5  # tokens; nearer to their edges than this, rough labels are not believed
 BALANCE = 0.3
 HEAD_WIDTH = 256
 HEAD_STEPS = 1500
@@ -56,7 +56,7 @@ class Teacher:
         for sample, weight, (frame, truth) in zip(dataset.samples, dataset.weights, frames, strict=True):
             grid = self._backbone.tokens(frame)
             if sample.origin.labels == "rough":
-                truth = _interiors(truth, margin=round(ROUGH_MARGIN * truth.shape[1] / grid.shape[1]))
+                truth = tightened(truth, frame, classes=len(dataset.table.classes))
             truth = cv2.resize(truth, (grid.shape[1], grid.shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
             truths = torch.from_numpy(truth).flatten()
             tokens = grid.flatten(0, 1)
@@ -70,12 +70,6 @@ class Teacher:
 def _some_of(indices: torch.Tensor, count: float) -> torch.Tensor:
     """`count` of them on average, at random, or all if they are fewer."""
     return indices[torch.randperm(len(indices))[: int(count + torch.rand(()))]]
-
-
-def _interiors(labels: np.ndarray, *, margin: int) -> np.ndarray:
-    """The labels that are the same for `margin` pixels all round."""
-    around = np.ones((2 * margin + 1, 2 * margin + 1), np.uint8)
-    return np.where(cv2.erode(labels, around) == cv2.dilate(labels, around), labels, np.uint8(UNKNOWN))
 
 
 def _projection(tokens: torch.Tensor) -> torch.Tensor:
@@ -98,6 +92,6 @@ def _fitted_head(tokens: torch.Tensor, labels: torch.Tensor, *, classes: int) ->
         chosen = torch.randint(len(labels), (HEAD_BATCH,))
         optimiser.param_groups[0]["lr"] = HEAD_RATE * rate_factor(step, HEAD_STEPS)
         optimiser.zero_grad()
-        label_loss(head(tokens[chosen].float()), labels[chosen], weights).backward()
+        label_loss(head(tokens[chosen].float()), labels[chosen], weights).mean().backward()
         optimiser.step()
     return head.eval()
