@@ -17,7 +17,7 @@ from underfoot_export.training.job import Job, run
 from underfoot_export.training.methods import ContextOptions
 from underfoot_export.training.network.material import material
 from underfoot_export.training.teacher import backbone, lessons
-from underfoot_export.training.teacher.filling import labels_from
+from underfoot_export.training.teacher.filling import labels_from, tightened
 
 BRIEF = ("--views", 8, "--batch", 4, "--steps", 4)
 
@@ -91,6 +91,8 @@ def test_bad_sources_are_refused_by_their_cause(underfoot, first, other, tmp_pat
     assert "--teacher" in refusal("--unlabelled", other, 1)
     assert "no such folder" in refusal("--also", tmp_path / "nowhere", 1)
     assert "found none" in refusal("--unfamiliar", tmp_path / "empty")
+    (tmp_path / "empty/cut.jpg").write_bytes(b"\xff\xd8\xff")
+    assert "cut.jpg" in refusal("--unfamiliar", tmp_path / "empty")
     assert "view ahead" in refusal("--unfamiliar", other, "--view", "above")
     assert "--also" in refusal("--also", other, 0)
     assert "--method cells-context" in refusal("--also", other, 1, "--from", "offroad")
@@ -125,23 +127,54 @@ def test_the_teacher_labels_pictures_that_have_no_labels(dataset, first, other, 
 def test_the_teacher_draws_rough_labels_again_and_leaves_exact_ones(dataset, first, other, dino, tmp_path, kind):
     for path in other.glob("labels/*"):
         ids = np.array(Image.open(path))
-        ids[-25:] = ids[0, 320]  # a strip of sky on the ground
-        ids[-60:-30] = 255
+        ids[-20:] = ids[0, 320]  # a strip of sky on the ground
         Image.fromarray(ids).save(path)
     labels = taught_labels(first, Origin(other, 1, kind), dino, tmp_path / "work")
     right = labels == shrunk_truths(dataset, labels)
-    assert right[:, -60:-30].mean() > 0.8
     assert right[:, -20:].mean() > 0.8 if kind == "rough" else not right[:, -20:].any()
 
 
-def test_the_teachers_edges_move_to_the_pictures_own():
-    frame = np.full((320, 320, 3), 60, np.uint8)
-    frame[:, 164:] = 200
-    opinions = np.zeros((2, 32, 32), np.float32)
-    opinions[0, :, :16] = opinions[1, :, 17:] = 1
-    opinions[:, :, 16] = [[0.3], [0.7]]  # by these alone, the edge would lie at 162
-    edge = (labels_from(opinions, frame)[160] == 0).sum()
-    assert edge == pytest.approx(164, abs=1)
+def test_the_teacher_adds_other_classes_to_outlines_but_no_more_of_the_outlined_one(
+    dataset, first, other, dino, tmp_path
+):
+    for path in other.glob("labels/*"):
+        ids = np.array(Image.open(path))
+        ids[~np.isin(ids, (ids[0, 320], ids[-1, 320]))] = 255  # only sky and trail are outlined
+        ids[-20:] = 255  # and not the trail's near end
+        Image.fromarray(ids).save(path)
+    labels = taught_labels(first, Origin(other, 1), dino, tmp_path / "work")
+    truths = shrunk_truths(dataset, labels)
+    assert (labels[truths == 1] == 1).mean() > 0.75
+    assert (labels[:, -20:][truths[:, -20:] == 0] == 255).mean() > 0.75
+
+
+def post_on_grass(swelling):
+    frame = np.full((320, 320, 3), (60, 150, 60), np.uint8)
+    frame[100:220, 140:180] = 200
+    post = np.zeros((320, 320), np.uint8)
+    post[100 - swelling : 220 + swelling, 140 - swelling : 180 + swelling] = 1
+    return frame, post
+
+
+def test_a_swollen_opinion_shrinks_to_the_thing_itself():
+    frame, truth = post_on_grass(0)
+    _, swollen = post_on_grass(10)
+    tokens = swollen[5::10, 5::10]
+    labels = labels_from(np.array([1 - tokens, tokens]), frame)
+    assert (swollen != truth).sum() == 3600
+    assert (labels != truth).sum() < 600
+
+
+def test_rough_labels_are_believed_only_inside_their_true_edges_and_not_where_they_leave_much_out():
+    frame, truth = post_on_grass(0)
+    _, rough = post_on_grass(10)
+    frame[:60] = rough[:60] = 255
+    rough[280:284, 40:44] = 1
+    believed = tightened(rough, frame, classes=2)
+    known = believed != 255
+    np.testing.assert_array_equal(believed[known], truth[known])
+    assert known[60:].mean() > 0.85
+    assert not known[:60].any()
 
 
 def test_a_teacher_changes_the_model_and_sees_each_frame_once(underfoot, first, other, dino, tmp_path, monkeypatch):

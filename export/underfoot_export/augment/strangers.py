@@ -1,10 +1,14 @@
-"""Scenes that a model of upright views should call unfamiliar, made from its own training frames."""
+"""Scenes that a model of upright views should call unfamiliar, mostly made from its own training frames."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from underfoot.frames import checked
+from underfoot.images.drawing import viewable
+from underfoot.images.reading import read_frame
 from underfoot.sim.noise import tinted
 
 from .collage import blend
@@ -33,6 +37,11 @@ def stranger(
     if draw < 0.9:
         return _built(view, rng)
     return _blank(view, rng, roughness=0)
+
+
+def read_picture(path: Path, band: int | None) -> np.ndarray:
+    """A real unfamiliar picture in 8 bits, whatever kind of camera took it."""
+    return viewable(checked(read_frame(path, band)))
 
 
 def maybe_in_false_colour(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -10,9 +10,6 @@ import numpy as np
 
 from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN, find_label
-from underfoot.frames import checked
-from underfoot.images.drawing import viewable
-from underfoot.images.reading import read_frame
 from underfoot.model.intake import Radiometric
 from underfoot.sim import Drive
 from underfoot_export.data.dataset import Dataset
@@ -23,7 +20,7 @@ from .library import Library
 from .people import add_person
 from .roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, first_hazard, labels_of_names, with_role
 from .scene import Scene
-from .strangers import maybe_in_false_colour, stranger
+from .strangers import maybe_in_false_colour, read_picture, stranger
 
 STRANGERS = 0.05  # of upright views; from above, no kind of scene can be ruled out beforehand
 REAL_STRANGERS = 0.4  # of those, where the user has such pictures
@@ -138,7 +135,7 @@ class Views:
         if not self._unfamiliar or rng.random() >= REAL_STRANGERS:
             return stranger(lambda: self._scene(rng), rng, ground=self._ground, sky=self._sky, thermal=self._thermal)
         path = self._unfamiliar[rng.integers(len(self._unfamiliar))]
-        frame = viewable(checked(read_frame(path, self.library.dataset.band)))
+        frame = read_picture(path, self.library.dataset.band)
         scene = self.library.scene_of(frame, np.zeros(frame.shape[:2], np.uint8))
         view = camera.framed(scene, camera.framing(scene, self._size, rng, upright=True), self._size).pixels
         return maybe_in_false_colour(view, rng)

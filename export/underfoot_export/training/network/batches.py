@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
 from underfoot.model.extract import CellGrid
-from underfoot_export.augment.cells import cells_of
+from underfoot_export.augment.cells import cell_values, cells_of
 from underfoot_export.augment.roles import OBSTACLE_NAMES, PERSON_NAMES, labels_of_names, with_role
 from underfoot_export.augment.views import Augmented, Views
 from underfoot_export.training.shared.precision import quick_floats
@@ -58,7 +58,7 @@ class ViewTensors(Dataset[dict[str, Any]]):
         return tensors | self._lesson(view) if self._lessons else tensors
 
     def _weights(self, labels: np.ndarray) -> np.ndarray:
-        """How much each cell counts. A post or a leg has few cells, and those beside the ground decide where to stop."""
+        """How much each cell counts. A post or a leg has few, and those beside the ground decide where to stop."""
         beside_ground = cv2.dilate(self._ground[labels].view(np.uint8), AROUND_A_FOOT).view(bool)
         return np.where(self._standing[labels] & beside_ground, np.uint8(FOOT_WEIGHT), np.uint8(1))
 
@@ -72,6 +72,10 @@ class ViewTensors(Dataset[dict[str, Any]]):
             "opinions": (carried[HINTS:] * torch.from_numpy(view.untouched)).half(),
             "untouched": view.untouched,
         }
+
+    def cells(self, numbers: range) -> np.ndarray:
+        """These views as the extractor gives them: views x features x rows x columns."""
+        return cell_values(self.pool(numbers)["cells"].permute(0, 3, 1, 2).contiguous().numpy())
 
     def pool(self, numbers: range) -> Batch:
         """All of these views at once."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from underfoot.classes import UNKNOWN
 from underfoot_export.augment.library import Library
+from underfoot_export.augment.strangers import read_picture
 from underfoot_export.augment.views import Views
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.data.formats.base import Labels
@@ -26,6 +27,8 @@ def material(
 ) -> tuple[Views, Shelf[np.ndarray]]:
     """The views, and each frame's lesson. Both are kept in the folder."""
     unfamiliar = [path for name in options.unfamiliar for path in pictures_in(Path(name))]
+    for path in unfamiliar:  # so that a damaged one is refused now, and not in the midst of training
+        read_picture(path, dataset.band)
     lessons: Shelf[np.ndarray] = Shelf(folder / "lessons")
     if options.teacher:
         frames = _taught_frames(Teacher(options.teacher, dataset, seed=options.seed), dataset, lessons)

@@ -10,7 +10,6 @@ import torch
 from underfoot.model.extract import CellGrid
 from underfoot.model.paint import Interpolate
 from underfoot.system.extras import require
-from underfoot_export.augment.cells import cell_values
 from underfoot_export.augment.views import STRANGERS, cells_size
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.data.provenance import contents_digest
@@ -77,9 +76,7 @@ def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
 
     finish = Finish(net, mixing)
     spare = range(FIRST_SPARE_VIEW, FIRST_SPARE_VIEW + min(SPARE_VIEWS, options.views or VIEWS))
-    samples = cell_values(
-        ViewTensors(views, extractor, spec.planes).pool(spare)["cells"].permute(0, 3, 1, 2).contiguous().numpy()
-    )
+    samples = ViewTensors(views, extractor, spec.planes).cells(spare)
     if options.upright:
         finish = replace(finish, novelty_threshold=novelty_threshold(net, samples))
     if held.samples:

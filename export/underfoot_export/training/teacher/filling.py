@@ -19,6 +19,7 @@ FAINT = 0.04  # what blurring leaves of a class below this is none, or it would 
 COLOUR_WEIGHT = 2.0  # against the opinions
 BINS = 24  # of each of a colour's three values
 STRAY_COLOURS = 0.05  # the share of a class that may have any of the picture's colours
+SPECK = 0.01  # of the picture; a class with less says little by its colours
 LEAST_CONFIDENCE = 100  # of 255
 # As shares of a picture's side.
 REACH = 0.04  # the deviation of the blur that lets a class reach past its edge
@@ -35,8 +36,8 @@ def labels_from(opinions: np.ndarray, frame: np.ndarray) -> np.ndarray:
 def tightened(rough: np.ndarray, frame: np.ndarray, *, classes: int) -> np.ndarray:
     """What can be believed of rough labels: all that lies well within their edges, once those are moved."""
     planes = np.array([*(_insides(rough) == np.arange(classes)[:, None, None]), left_out(rough)])
-    *seeds, open_ = _at_working_size(planes, frame) > SURE
-    return _insides(_fitted(np.array(seeds), open_, frame))
+    *seeds, unlabelled = _at_working_size(planes, frame) > SURE
+    return _insides(_fitted(np.array(seeds), unlabelled, frame))
 
 
 def left_out(rough: np.ndarray) -> np.ndarray:
@@ -89,7 +90,6 @@ def _colour_bins(picture: np.ndarray) -> np.ndarray:
 def _likelihood(bins: np.ndarray, share: np.ndarray) -> np.ndarray:
     """For each pixel, how much more common its colour is in the class than in the whole picture."""
     everywhere = np.bincount(bins.ravel())
-    in_class = np.bincount(bins.ravel(), weights=share.ravel()) / (
-        share.sum() + 0.01 * bins.size
-    )  # a speck says little
+    area = share.sum() + SPECK * bins.size
+    in_class = np.bincount(bins.ravel(), weights=share.ravel()) / area
     return (in_class * bins.size / everywhere + STRAY_COLOURS).astype(np.float32)[bins]
