@@ -61,7 +61,8 @@ def add_hard_shadow(scene: Scene, rng: np.random.Generator, *, ground: np.ndarra
     for _ in range(rng.integers(1, 4)):
         points = size * rng.uniform((-0.2, 0.3), (1.2, 1.3), (4, 2))
         if rng.random() < 0.5:
-            cv2.line(shaded, *points[:2].astype(int).tolist(), color=1, thickness=int(rng.integers(2, 16)))
+            start, end = points[:2].astype(int).tolist()
+            cv2.line(shaded, start, end, color=1, thickness=int(rng.integers(2, 16)))
         else:
             cv2.fillConvexPoly(shaded, cv2.convexHull(points.astype(np.int32)), color=1)
     _darken(view, shaded & on_ground, rng, level=rng.uniform(0.2, 0.65))

@@ -134,7 +134,7 @@ class Views:
     def _stranger(self, rng: np.random.Generator) -> np.ndarray:
         if not self._unfamiliar or rng.random() >= REAL_STRANGERS:
             return stranger(lambda: self._scene(rng), rng, ground=self._ground, sky=self._sky, thermal=self._thermal)
-        path = self._unfamiliar[rng.integers(len(self._unfamiliar))]
+        path = self._unfamiliar[int(rng.integers(len(self._unfamiliar)))]
         frame = read_picture(path, self.library.dataset.band)
         scene = self.library.scene_of(frame, np.zeros(frame.shape[:2], np.uint8))
         view = camera.framed(scene, camera.framing(scene, self._size, rng, upright=True), self._size).pixels

@@ -67,7 +67,10 @@ class _ByName:
 
     def draw(self, table: ClassTable, shape: tuple[int, int]) -> np.ndarray:
         translation = np.full(256, UNKNOWN, np.uint8)
-        translation[: len(self.own_table.names)] = [table.label_of(name) for name in self.own_table.names]
+        for own_label, name in enumerate(self.own_table.names):
+            label = table.label_of(name)
+            assert label is not None  # others were refused
+            translation[own_label] = label
         return translation[self.labels.draw(self.own_table, shape)]
 
 

@@ -30,7 +30,7 @@ WIDE = 0.06  # half the width of a stretch that was left out on purpose
 def labels_from(opinions: np.ndarray, frame: np.ndarray) -> np.ndarray:
     """Labels at the frame's size, from classes x rows x columns. Where no class is sure, there is none."""
     sure = _at_working_size(opinions, frame) > SURE
-    return _fitted(sure, ~sure.any(0), frame)
+    return _fitted(sure, sure.sum(0) == 0, frame)
 
 
 def tightened(rough: np.ndarray, frame: np.ndarray, *, classes: int) -> np.ndarray:
@@ -81,7 +81,7 @@ def _blurred(planes: np.ndarray, deviation: float) -> np.ndarray:
 def _colour_bins(picture: np.ndarray) -> np.ndarray:
     """For each pixel, the number of its colour among those that the picture has."""
     if picture.ndim == 3:
-        picture = cv2.cvtColor(picture[..., :3], cv2.COLOR_BGR2Lab) * np.float32([1, 2, 2])  # hues lie close together
+        picture = cv2.cvtColor(picture[..., :3], cv2.COLOR_BGR2Lab) * np.array([1, 2, 2])  # hues lie close together
     steps = np.atleast_3d(picture).astype(int) * BINS // 256
     codes = steps @ (2 * BINS) ** np.arange(steps.shape[2])
     return np.unique(codes, return_inverse=True)[1].reshape(codes.shape)
