@@ -1,12 +1,12 @@
 """Augmented views as tensors, made on every core."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from joblib import cpu_count
 from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
@@ -80,7 +80,7 @@ class ViewTensors(Dataset[dict[str, Any]]):
     def pool(self, numbers: range) -> Batch:
         """All of these views at once."""
         cv2.setNumThreads(0)  # its thread pool does not survive a fork
-        workers = min(os.cpu_count() or 1, MOST_WORKERS, len(numbers) // LEAST_FOR_A_WORKER)
+        workers = min(cpu_count(), MOST_WORKERS, len(numbers) // LEAST_FOR_A_WORKER)
         batches = DataLoader(self, VIEWS_AT_ONCE, sampler=numbers, num_workers=workers)
         pool: Batch = {}
         for index, batch in enumerate(batches):
