@@ -41,6 +41,7 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 DRAW_S = 0.08  # between two snapshots, however many watch
+WATCHED_S = 0.5  # after a request
 SAVE_S = 0.3
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -61,6 +62,7 @@ class View:
         self._report: Report | None = None
         self._times: deque[float | None] = deque(maxlen=300)
         self._drawn: _Drawn | None = None
+        self._asked_at = -WATCHED_S
         self._saved_at = -SAVE_S
         self._events = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, name="underfoot-view", daemon=True)
@@ -69,6 +71,10 @@ class View:
     def write(self, report: Report) -> None:
         self._report = report
         self._times.append(report.times_ms.get("total"))
+        # Drawing just after a result keeps clear of the next frame, which drawing on request would often meet.
+        now = time.monotonic()
+        if self._drawn and now - self._drawn.at >= DRAW_S and now - self._asked_at < WATCHED_S:
+            self._drawn = self._draw(report, now)
 
     def close(self) -> None:
         self._events.call_soon_threadsafe(self._stop)
@@ -121,7 +127,8 @@ class View:
         if self._report is None:
             raise web.HTTPServiceUnavailable(text="Waiting for the first frame.")
         now = time.monotonic()
-        if not self._drawn or (self._drawn.report is not self._report and now - self._drawn.at >= DRAW_S):
+        self._asked_at = now
+        if not self._drawn or (self._drawn.report is not self._report and now - self._drawn.at >= 2 * DRAW_S):
             self._drawn = self._draw(self._report, now)
         report = self._drawn.report
         idle_s = now - report.captured - report.age_ms / 1000
