@@ -25,7 +25,7 @@ from underfoot_tools.firmware.profiles import FIRMWARE
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup
-from .service import COMMAND
+from .service import COMMAND, shared_mb
 
 FRAMES = 900
 ROUNDS = 3
@@ -186,10 +186,10 @@ def _start_of_service(folder: Path) -> tuple[float, float]:
                 pass
             seconds = time.monotonic() - start
             processes = [service, *service.children()]
-            shares = sum(process.memory_full_info().pss for process in processes)
+            megabytes = shared_mb(service)
             for process in processes:  # as systemd would
                 process.kill()
-    return seconds, shares / 1e6
+    return seconds, megabytes
 
 
 def _free_port() -> int:

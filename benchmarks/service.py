@@ -35,6 +35,11 @@ def child(*command: object) -> Iterator[psutil.Popen]:
         process.wait()
 
 
+def shared_mb(process: psutil.Process) -> float:
+    """Its memory and its outputs' process's, with what they share counted once."""
+    return sum(each.memory_full_info().pss for each in (process, *process.children())) / 1e6
+
+
 def run(setup: Setup) -> Iterator[Table]:
     header = ["Model", "First label, s", "Frames a second", "MB at 1,000 frames", f"MB at {LONG_RUN:,}"]
     yield Table(
@@ -68,7 +73,7 @@ def _long_run(setup: Setup, model: str) -> list[object]:
             for number in (0, 1000, LONG_RUN):
                 while not (folder / f"out/labels/{number}.png").exists() and process.poll() is None:
                     time.sleep(0.005)
-                marks.append((time.monotonic() - start, process.memory_info().rss / 1e6))
+                marks.append((time.monotonic() - start, shared_mb(process)))
     return [model, marks[0][0], LONG_RUN / (marks[2][0] - marks[0][0]), marks[1][1], marks[2][1]]
 
 

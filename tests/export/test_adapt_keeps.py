@@ -106,11 +106,11 @@ def test_thick_fog_is_still_unfamiliar(mine, unseen):
 
 def test_adapting_twice_keeps_every_class_and_the_bases_caution(underfoot, mine, tmp_path, scene):
     folder = write_strokes(tmp_path / "more", "lane", "bush", 2)
-    for name, flags in (("kept", ()), ("one", ("--caution", 1)), ("none", ("--caution", 0))):
+    for name, flags in (("kept", ()), ("same", ("--caution", 0.3)), ("none", ("--caution", 0))):
         underfoot("train", folder, "--from", mine, "--drivable", "lane", *QUICK, *flags, "-o", tmp_path / name)
     assert Labeler(tmp_path / "kept").classes == ["bush", "lane", "trail", *BASE]
-    kept, one, none = (Labeler(tmp_path / name)(scene[0]).memberships for name in ("kept", "one", "none"))
-    assert np.array_equal(kept, one) and not np.array_equal(kept, none)  # offroad's caution is one
+    kept, same, none = (Labeler(tmp_path / name)(scene[0]).memberships for name in ("kept", "same", "none"))
+    assert np.array_equal(kept, same) and not np.array_equal(kept, none)
 
 
 @pytest.mark.parametrize("base", [(), ("--from", "offroad"), ("--from", "offroad-mono")], ids=str)

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from underfoot import Labeler
 from underfoot.model.file import open_session
 from underfoot_export.training.network import student
-from underfoot_export.training.network.calibration import best_temperature
+from underfoot_export.training.network.calibration import best_temperature, novelty_threshold
 from underfoot_export.training.network.checkpoint import Checkpoint
 from underfoot_export.training.network.finish import Finish
 from underfoot_export.training.network.torch_net import TorchNet
@@ -64,6 +64,19 @@ def test_the_temperature_undoes_overconfidence(rng):
     logits = rng.normal(0, 2, (1, 4, 200, 200))
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(1)
     assert best_temperature(1.8 * logits, labels, np.eye(4)) == pytest.approx(1.8, rel=0.06)
+
+
+def test_the_threshold_is_lowered_for_unfamiliar_pictures_but_only_so_far():
+    class Echo:
+        def raw(self, cells):
+            return None, cells
+
+    familiar = np.linspace(-20, 0, 1001)
+    assert novelty_threshold(Echo(), familiar, []) == pytest.approx(-0.08)
+    assert novelty_threshold(Echo(), familiar, [5.0]) == pytest.approx(-0.08)
+    assert novelty_threshold(Echo(), familiar, [-0.5]) == pytest.approx(-0.5)
+    assert novelty_threshold(Echo(), familiar, [-15.0]) == pytest.approx(-1)
+    assert novelty_threshold(Echo(), familiar - 10, []) == -2
 
 
 def test_a_frame_stranger_than_any_sample_passes_the_threshold_of_the_8_bit_graph(rng):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -82,9 +83,10 @@ def test_a_bad_dataset_gets_one_message(underfoot, dataset, tmp_path, damage, me
 
 def test_a_cut_keeps_neighbours_together(dataset):
     data = open_dataset(dataset, ["train"])
-    rest, held = type(data)(split=data.split, table=data.table, samples=range(400)).cut(0.2)
-    assert len(held.samples) == 80 and sorted(rest.samples + held.samples) == list(range(400))
-    assert (np.diff(held.samples) > 1).sum() == 7
+    samples = [replace(data.samples[0], image=number) for number in range(400)]
+    rest, held = ([sample.image for sample in part.samples] for part in replace(data, samples=samples).cut(0.2))
+    assert len(held) == 80 and sorted(rest + held) == list(range(400))
+    assert (np.diff(held) > 1).sum() == 7
 
 
 def test_figures_agree_with_scikit_learn(underfoot, dataset):

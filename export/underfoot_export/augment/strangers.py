@@ -40,8 +40,9 @@ def stranger(
 
 
 def read_picture(path: Path, band: int | None) -> np.ndarray:
-    """A real unfamiliar picture in 8 bits, whatever kind of camera took it."""
-    return viewable(checked(read_frame(path, band)))
+    """A real unfamiliar picture as 8-bit BGR, whatever kind of camera took it."""
+    picture = viewable(checked(read_frame(path, band)))
+    return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
 
 
 def maybe_in_false_colour(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -80,7 +80,7 @@ class Views:
         self._seed = seed
         self._simulated = simulated
         self._roaming = roaming and upright
-        self._unfamiliar = unfamiliar
+        self.unfamiliar = unfamiliar
         self._classes = dataset.table.classes
         self._ground = with_role(self._classes, "drivable")
         self._sky = with_role(self._classes, "sky")
@@ -132,9 +132,9 @@ class Views:
         return index, scene, camera.framing(scene, self._size, rng, upright=self._upright)
 
     def _stranger(self, rng: np.random.Generator) -> np.ndarray:
-        if not self._unfamiliar or rng.random() >= REAL_STRANGERS:
+        if not self.unfamiliar or rng.random() >= REAL_STRANGERS:
             return stranger(lambda: self._scene(rng), rng, ground=self._ground, sky=self._sky, thermal=self._thermal)
-        path = self._unfamiliar[int(rng.integers(len(self._unfamiliar)))]
+        path = self.unfamiliar[int(rng.integers(len(self.unfamiliar)))]
         frame = read_picture(path, self.library.dataset.band)
         scene = self.library.scene_of(frame, np.zeros(frame.shape[:2], np.uint8))
         view = camera.framed(scene, camera.framing(scene, self._size, rng, upright=True), self._size).pixels

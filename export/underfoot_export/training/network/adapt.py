@@ -24,7 +24,7 @@ from underfoot_export.training.shared.balance import class_weights
 from underfoot_export.training.shared.spec import as_priors, model_spec
 
 from .base_model import BaseModel, read_base
-from .calibration import calibrated_temperature, held_out, novelty_threshold
+from .calibration import calibrated_temperature, held_out, highest_novelty
 from .caution import cautious_mixing, refuse_idle_caution
 from .finish import Finish
 from .inheritance import Inheritance, inherit, knows_such_frames
@@ -90,7 +90,7 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
         _fit(net, pool, rehearsal, steps=steps, options=options)
         samples = pool.familiar_samples()
         if options.upright and base.novelty_threshold is not None:  # the user's own ground is familiar from now on
-            finish = replace(finish, novelty_threshold=max(base.novelty_threshold, novelty_threshold(net, samples)))
+            finish = replace(finish, novelty_threshold=max(base.novelty_threshold, highest_novelty(net, samples)))
         if held.samples:
             finish = replace(finish, temperature=calibrated_temperature(finish, held, spec))
     return finish.compiled(spec, samples)

@@ -1,6 +1,7 @@
 """A cells-context model's confidence, from frames that its training leaves out, and its threshold of novelty."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,6 +19,9 @@ log = logging.getLogger(__name__)
 
 MOST_FRAMES = 300
 FALSE_ALARMS = 0.004  # of augmented views that may be called unfamiliar
+MOST_FALSE_ALARMS = 0.05  # likewise, to catch the user's unfamiliar pictures; plain frames raise far fewer
+MISSED_STRANGERS = 0.01
+LEAST_THRESHOLD = -2.0  # a net that has learned little scores every frame near -3
 
 
 def held_out(dataset: Dataset, asked: float | None, usual: float) -> tuple[Dataset, Dataset]:
@@ -65,7 +69,17 @@ def best_temperature(logits: np.ndarray, labels: np.ndarray, mixing: np.ndarray)
     return float(min(np.geomspace(0.7, 3, 30), key=squared_error))
 
 
-def novelty_threshold(net: Net, familiar: np.ndarray) -> float:
+def highest_novelty(net: Net, familiar: np.ndarray) -> float:
     """The novelty that hardly any of these familiar grids of cells reach."""
     _, novelty = net.raw(familiar)
-    return max(float(np.quantile(novelty, 1 - FALSE_ALARMS)), -2.0)
+    return float(np.quantile(novelty, 1 - FALSE_ALARMS))
+
+
+def novelty_threshold(net: Net, familiar: np.ndarray, unfamiliar: Sequence[np.ndarray]) -> float:
+    """The threshold of a new net. It is lowered to catch the user's `unfamiliar` grids of cells, within reason."""
+    usual = max(highest_novelty(net, familiar), LEAST_THRESHOLD)
+    if not unfamiliar:
+        return usual
+    wanted = np.quantile(net.raw(np.array(unfamiliar))[1], MISSED_STRANGERS)
+    lowest = np.quantile(net.raw(familiar)[1], 1 - MOST_FALSE_ALARMS)
+    return float(np.clip(wanted, lowest, usual))

@@ -1,15 +1,18 @@
 """cells-context from nothing: from a dataset to a checked graph."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import torch
 
-from underfoot.model.extract import CellGrid
+from underfoot.model.extract import CellGrid, Extractor
 from underfoot.model.paint import Interpolate
 from underfoot.system.extras import require
+from underfoot_export.augment.strangers import read_picture
 from underfoot_export.augment.views import STRANGERS, cells_size
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.data.provenance import contents_digest
@@ -78,10 +81,16 @@ def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
     spare = range(FIRST_SPARE_VIEW, FIRST_SPARE_VIEW + min(SPARE_VIEWS, options.views or VIEWS))
     samples = ViewTensors(views, extractor, spec.planes).cells(spare)
     if options.upright:
-        finish = replace(finish, novelty_threshold=novelty_threshold(net, samples))
+        unfamiliar = _unfamiliar_cells(views.unfamiliar, extractor.build(spec.planes), dataset.band)
+        finish = replace(finish, novelty_threshold=novelty_threshold(net, samples, unfamiliar))
     if held.samples:
         finish = replace(finish, temperature=calibrated_temperature(finish, held, spec))
     return replace(finish.compiled(spec, samples), leftovers=checkpoint.files())
+
+
+def _unfamiliar_cells(paths: Sequence[Path], extract: Extractor, band: int | None) -> list[np.ndarray]:
+    pictures = (read_picture(path, band) for path in paths[:: 1 + len(paths) // SPARE_VIEWS])
+    return [extract(picture, 0).values[0] for picture in pictures]
 
 
 def _recipe(dataset: Dataset, options: ContextOptions) -> str:
