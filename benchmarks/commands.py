@@ -1,9 +1,8 @@
 """The commands that users wait for, timed from start to exit, on few frames and on many."""
 
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -13,32 +12,24 @@ from underfoot_export.data.class_file import write_class_table
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup
+from .stopwatch import cost_of
 
 COMMAND = [sys.executable, "-m", "underfoot_tools"]
 FEW = 20
 MANY = 400
 SCENES = 10
 STEPS = 100  # of adapting, which takes 520 or more unless it is told otherwise
-MAXRSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e3
-# A process inherits its parent's peak memory, so a small one starts each command and measures it.
-STOPWATCH = """
-import resource, subprocess, sys, time
-start = time.monotonic()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
-"""
 
 
 def run(setup: Setup) -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         for words in _commands(_dataset(work / "warm-up", 5), steps=2).values():  # compiles the kernels
-            _measured(words)
-        rows = [[" ".join(words), None, *_measured(words)] for words in (["--help"], ["train", "--help"])]
+            cost_of([*COMMAND, *words])
+        rows = [[" ".join(words), None, *cost_of([*COMMAND, *words])] for words in (["--help"], ["train", "--help"])]
         for frames in (FEW, MANY):
             for title, words in _commands(_dataset(work / str(frames), frames), steps=STEPS).items():
-                rows.append([title, frames, *_measured(words)])
+                rows.append([title, frames, *cost_of([*COMMAND, *words])])
     header = ["Command", "Frames", "Seconds", "CPU seconds", "Peak MB"]
     yield Table("Commands on simulated 640x480 JPEG frames, with the kernels compiled", header, rows, decimals=2)
 
@@ -67,12 +58,3 @@ def _dataset(root: Path, frames: int) -> Path:
         cv2.imwrite(str(split / f"images/{number:04d}.jpg"), frame)
         cv2.imwrite(str(split / f"labels/{number:04d}.png"), ids)
     return split
-
-
-def _measured(words: Sequence[str]) -> tuple[float, float, int]:
-    """One command's seconds, its CPU seconds, and the peak MB of its largest process."""
-    finished = subprocess.run([sys.executable, "-c", STOPWATCH, *COMMAND, *words], capture_output=True, text=True)
-    if finished.returncode:
-        raise RuntimeError(f"underfoot {' '.join(words)} failed: {finished.stderr}")
-    seconds, cpu_seconds, peak = map(float, finished.stdout.split())
-    return seconds, cpu_seconds, round(peak / MAXRSS_PER_MB)

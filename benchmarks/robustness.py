@@ -9,9 +9,7 @@ import numpy as np
 
 from underfoot import Labeler, Loop
 from underfoot.classes import UNKNOWN
-from underfoot.images.reading import list_images, read_frame
 from underfoot.loop.budget import QUALITIES
-from underfoot.model.intake import Intake
 from underfoot.sources.memory import Frames
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.scoring.tally import evaluate
@@ -19,7 +17,7 @@ from underfoot_tools.reports.tables import Table
 
 from .common import Label, Pair, Setup, labels_of, labels_with_role, race, scores_of
 
-MISSED_CLASSES = ("puddle", "low_vegetation", "high_vegetation")
+MISSED_CLASSES = ("low_vegetation", "high_vegetation")
 OBSTACLE_AREAS = {  # in pixels of a 1024x544 frame
     "obstacle under 1,000 pixels": (0, 1000),
     "obstacle of 1,000 to 10,000": (1000, 10_000),
@@ -91,10 +89,8 @@ def run(setup: Setup) -> Iterator[Table]:
     runners = {"offroad": labels_of(models["offroad"])} | setup.rivals(["lraspp256"], classes=dataset.table.names)
     yield Table("Change in mIoU", ["Picture", *runners], list(_losses(runners, dataset, frames)))
     yield Table("Called drivable, %", ["True class", *models], _missed(models, dataset, frames))
-    header = ["Model", "Calibration error", "AUROC", "Unfamiliar, %"]
-    yield Table("Confidence and familiarity", header, list(_confidence(models, dataset)), decimals=3)
-    strangers = list(_strangers(setup, models["offroad-mono"]))
-    yield Table("Other scenes that offroad-mono calls unfamiliar", ["Frames", "Count", "%"], strangers)
+    header = ["Model", "Calibration error", "AUROC"]
+    yield Table("Confidence", header, list(_confidence(models, dataset)), decimals=3)
     header = ["Model, quality", "ms", "mIoU", "Obstacle as drivable, %"]
     yield Table("Each step of the budget, at 640x480", header, list(_steps(setup)), decimals=2)
     yield Table("Smoothing", ["", "Off", "On"], list(_smoothing(setup)), decimals=2)
@@ -113,7 +109,7 @@ def _losses(runners: dict[str, Label], dataset: Dataset, frames: list[Pair]) -> 
 def _confidence(models: dict[str, Labeler], dataset: Dataset) -> Iterator[list[object]]:
     for name, labeler in models.items():
         tally = evaluate(labeler, dataset)
-        yield [name, tally.calibration_error(), tally.confidence_auroc(), 100 * tally.unfamiliar_frames / tally.frames]
+        yield [name, tally.calibration_error(), tally.confidence_auroc()]
 
 
 def _missed(models: dict[str, Labeler], dataset: Dataset, frames: list[Pair]) -> list[list[object]]:
@@ -138,14 +134,6 @@ def _hazards(truth: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
     for name, (least, most) in OBSTACLE_AREAS.items():
         masks[name] = obstacle & (least <= areas) & (areas < most)
     return masks
-
-
-def _strangers(setup: Setup, mono: Labeler) -> Iterator[list[object]]:
-    for name in ("naip-nir/train/images", "naip-nir/valid/images", "thermal-drive"):
-        if folder := setup.folder(name):
-            frames = [read_frame(path) for path in list_images(folder)]
-            greys = [Intake("thermal")(frame) if frame.dtype == np.uint16 else frame for frame in frames]
-            yield [name, len(greys), 100 * np.mean([mono(grey).unfamiliar for grey in greys])]
 
 
 def _at_quality(labeler: Labeler, quality: int, frame: np.ndarray) -> np.ndarray:

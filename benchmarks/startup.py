@@ -2,11 +2,8 @@
 
 import os
 import statistics
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +13,7 @@ from underfoot.sim import Drive
 from underfoot_tools.reports.tables import Table
 
 from .common import Setup, to_grey
+from .stopwatch import Cost, cost_of
 
 WARM_RUNS = 3
 LABEL_A_FILE = "import sys, cv2, underfoot; underfoot.Labeler()(cv2.imread(sys.argv[1]))"
@@ -44,15 +42,6 @@ STARTS = {
 }
 
 
-@dataclass(frozen=True)
-class Cost:
-    """What one process took, from its start to its exit."""
-
-    seconds: float
-    cpu_seconds: float
-    peak_mb: float
-
-
 def run(setup: Setup) -> Iterator[Table]:
     rows = []
     for name, program in STARTS.items():
@@ -62,7 +51,7 @@ def run(setup: Setup) -> Iterator[Table]:
             cold = _cost(program, folder)
             warm = [_cost(program, folder) for _ in range(WARM_RUNS)]
         warm_seconds = statistics.median(cost.seconds for cost in warm)
-        rows.append([name, cold.seconds, cold.cpu_seconds, round(cold.peak_mb), warm_seconds, round(warm[0].peak_mb)])
+        rows.append([name, cold.seconds, cold.cpu_seconds, cold.peak_mb, warm_seconds, warm[0].peak_mb])
     header = ["One frame by", "Empty cache, s", "Its CPU time, s", "Its peak, MB", "Full cache, s", "Its peak, MB"]
     yield Table("A new process, from start to exit", header, rows, 2)
 
@@ -78,12 +67,4 @@ def _write_inputs(folder: Path) -> None:
 def _cost(program: list[str], folder: Path) -> Cost:
     """Run Python code with its arguments in the folder, which also holds its cache."""
     environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    start = time.perf_counter()
-    command = [sys.executable, "-c", *program]
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    unit_bytes = 1 if sys.platform == "darwin" else 1024
-    return Cost(seconds, cpu_seconds=usage.ru_utime + usage.ru_stime, peak_mb=usage.ru_maxrss * unit_bytes / 2**20)
+    return cost_of([sys.executable, "-c", *program], cwd=folder, env=environment)
