@@ -64,7 +64,8 @@ def test_blind_frames_are_all_unknown(scene, rng, model):
 
 
 def test_an_unfamiliar_scene_keeps_its_labels_at_zero_confidence(thermal_frame):
-    (report,) = Loop(Frames([Intake("thermal")(thermal_frame)]))
+    false_colour = cv2.applyColorMap(Intake("thermal")(thermal_frame), cv2.COLORMAP_INFERNO)
+    (report,) = Loop(Frames([false_colour]))
     assert report.status == "unfamiliar"
     assert (report.labels != 255).all() and not report.confidence.any()
 

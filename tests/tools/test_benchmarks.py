@@ -74,12 +74,13 @@ def test_a_network_that_cannot_be_fed_is_refused(tmp_path, shape, settings, mess
 
 def test_a_network_is_raced_and_scored_beside_ours(dataset, tmp_path, monkeypatch):
     monkeypatch.setattr(common, "TIMED_FRAMES", 1)
+    monkeypatch.setattr(common, "find_spec", lambda name: None)  # as if OpenVINO were not installed
     monkeypatch.setattr(models, "shipped_names", lambda: ["offroad"])
     ycor = shutil.copytree(dataset, tmp_path / "ycor")
     shutil.copy(ycor / "classes.csv", ycor / "classes-five.csv")
     rival = write_network(tmp_path / "rival.onnx", [1, 3, 8, 12])
     setup = common.Setup(data=tmp_path, networks=(rival,), plot=tmp_path / "plot.png")
-    times, _, accuracy = models.run(setup)
+    times, _, _, accuracy = models.run(setup)
     assert times.header[-1] == "Speed over rival" and [row[0] for row in times.rows] == ["offroad", "rival"]
     name, miou, *_ = accuracy.rows[1]
     assert name == "rival" and 0 < miou < 100 and setup.plot.exists()
