@@ -13,7 +13,6 @@ import cv2
 import numpy as np
 
 from underfoot import Labeler
-from underfoot.classes import TerrainClass
 from underfoot.images.reading import list_images, read_frame
 from underfoot.model.shipped import is_shipped
 from underfoot.sim import Drive
@@ -117,10 +116,6 @@ def scores_of(label: Label, dataset: Dataset, frames: Sequence[Pair]) -> dict[st
     for frame, truth in frames:
         tally.add(truth, label(frame))
     return tally.scores()
-
-
-def labels_with_role(classes: Sequence[TerrainClass], role: str) -> list[int]:
-    return [label for label, entry in enumerate(classes) if entry.role == role]
 
 
 def to_grey(frame: np.ndarray) -> np.ndarray:

@@ -8,11 +8,10 @@ import numpy as np
 from PIL import Image
 
 from underfoot import Labeler
-from underfoot.classes import UNKNOWN
+from underfoot.classes import UNKNOWN, labels_with_role
 from underfoot.images.reading import list_images, read_frame
 from underfoot.sim import Drive
 
-from .common import labels_with_role
 from .scribbles import scribbled
 
 # In YCOR's ids, with one more for a person.

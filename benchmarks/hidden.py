@@ -8,7 +8,7 @@ import numpy as np
 
 from underfoot import Labeler, Loop, Mounting, Report
 from underfoot.camera.lens import Lens
-from underfoot.classes import UNKNOWN
+from underfoot.classes import UNKNOWN, labels_with_role
 from underfoot.config.sections import GroundConfig
 from underfoot.images.reading import list_images, read_frame
 from underfoot.products.base import Observation
@@ -18,7 +18,7 @@ from underfoot.sources.memory import Frames
 from underfoot_export.data.opening import open_dataset
 from underfoot_tools.reports.tables import Table
 
-from .common import Setup, labels_with_role
+from .common import Setup
 
 SIZE = (640, 480)
 FAR_M = 6  # well within all that is drawn

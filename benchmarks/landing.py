@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from underfoot import Labeler
+from underfoot.classes import labels_with_role
 from underfoot.config.sections import AerialConfig
 from underfoot.products.aerial import Aerial
 from underfoot.products.base import Observation
@@ -17,7 +18,7 @@ from underfoot_export.data.dataset import Dataset
 from underfoot_export.training import job
 from underfoot_tools.reports.tables import Table
 
-from .common import Setup, labels_with_role, race
+from .common import Setup, race
 
 METRES_PER_PIXEL = 0.6
 RECIPES: dict[str, dict[str, Any]] = {"cells-mlp": {}, "cells-context": {"holdout": 0.2, "views": 8000, "steps": 1500}}

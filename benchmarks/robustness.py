@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 
 from underfoot import Labeler, Loop
-from underfoot.classes import UNKNOWN
+from underfoot.classes import UNKNOWN, labels_with_role
 from underfoot.loop.budget import QUALITIES
 from underfoot.sources.memory import Frames
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.scoring.tally import evaluate
 from underfoot_tools.reports.tables import Table
 
-from .common import Label, Pair, Setup, labels_of, labels_with_role, race, scores_of
+from .common import Label, Pair, Setup, labels_of, race, scores_of
 
 MISSED_CLASSES = ("low_vegetation", "high_vegetation")
 OBSTACLE_AREAS = {  # in pixels of a 1024x544 frame

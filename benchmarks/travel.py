@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from underfoot import Labeler
+from underfoot.classes import labels_with_role
 from underfoot.images.reading import list_images, read_frame
 from underfoot.model.intake import Intake
 from underfoot_export.data.dataset import Dataset
@@ -17,7 +18,7 @@ from underfoot_export.scoring.tally import Tally
 from underfoot_tools.reports.tables import Table
 
 from .barriers import left_free
-from .common import Label, Setup, labels_of, labels_with_role
+from .common import Label, Setup, labels_of
 
 MODELS = ("offroad", "offroad-mono")
 PEERS = ("lraspp256-world",)

@@ -26,6 +26,10 @@ def palette(classes: Sequence[TerrainClass]) -> np.ndarray:
     return colours
 
 
+def labels_with_role(classes: Sequence[TerrainClass], role: str) -> list[int]:
+    return [label for label, entry in enumerate(classes) if entry.role == role]
+
+
 def find_label(name: str, classes: Sequence[TerrainClass]) -> int | None:
     """The label of the class with this name, in any letter case."""
     return next((label for label, entry in enumerate(classes) if entry.name.casefold() == name.casefold()), None)

@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from underfoot.classes import labels_with_role
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.data.shelf import Shelf
 
@@ -89,7 +90,7 @@ class Library:
         interest = 1 + 1.5 * (shares[:, rare] > 0.002).sum(1)
         if self.upright:
             classes = self.dataset.table.classes
-            level = [*np.flatnonzero(with_role(classes, "drivable")), *labels_of_names(PUDDLE_NAMES, classes)]
+            level = [*labels_with_role(classes, "drivable"), *labels_of_names(PUDDLE_NAMES, classes)]
             interest[shares[:, level].sum(1) < 0.05] *= GROUNDLESS
         return interest
 

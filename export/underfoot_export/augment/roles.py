@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from underfoot.classes import TerrainClass, find_label
+from underfoot.classes import TerrainClass, find_label, labels_with_role
 
 OBSTACLE_NAMES = ("obstacle", "obstacles")
 PUDDLE_NAMES = ("puddle", "puddles", "water")
@@ -24,4 +24,4 @@ def first_hazard(classes: Sequence[TerrainClass], names: Sequence[str]) -> int |
 
 def with_role(classes: Sequence[TerrainClass], role: str) -> np.ndarray:
     """A table from label to whether it has the role."""
-    return np.isin(np.arange(256), [label for label, entry in enumerate(classes) if entry.role == role])
+    return np.isin(np.arange(256), labels_with_role(classes, role))

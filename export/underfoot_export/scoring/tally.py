@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from underfoot import Labeler, UnderfootError
-from underfoot.classes import UNKNOWN, TerrainClass
+from underfoot.classes import UNKNOWN, TerrainClass, labels_with_role
 from underfoot.model.extract import Textons
 from underfoot_export.data.dataset import Dataset
 
@@ -37,7 +37,7 @@ class Tally:
 
     @property
     def drivable(self) -> list[int]:
-        return [label for label, entry in enumerate(self.classes) if entry.role == "drivable"]
+        return labels_with_role(self.classes, "drivable")
 
     def add(self, truth: np.ndarray, labels: np.ndarray, confidence: np.ndarray | None = None) -> None:
         """Count one frame. All three hold values from 0 to 255."""

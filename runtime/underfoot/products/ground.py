@@ -7,7 +7,7 @@ import numpy as np
 
 from underfoot.camera.mounting import Mounting
 from underfoot.camera.rays import Optics, tilted
-from underfoot.classes import UNKNOWN, TerrainClass, labels_named
+from underfoot.classes import UNKNOWN, TerrainClass, labels_named, labels_with_role
 from underfoot.config.sections import GroundConfig
 from underfoot.errors import ConfigError
 from underfoot.kernels.ground import follow_strip, footprints, worst_in_cells
@@ -151,7 +151,7 @@ def _ranked(costs: np.ndarray, speeds: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 def _trail_strip(settings: GroundConfig, classes: Sequence[TerrainClass]) -> np.ndarray:
     """What `follow_strip` should take each label for."""
-    drivable = [label for label, entry in enumerate(classes) if entry.role == "drivable"]
+    drivable = labels_with_role(classes, "drivable")
     strip = np.zeros(256, np.uint8)
     strip[labels_named(settings.trail, TRAIL_WORDS, classes, "ground.trail") or drivable] = ON_STRIP
     strip[UNKNOWN] = STRIP_NOT_SEEN

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from underfoot import UnderfootError
+from underfoot.system.files import cache_home
 from underfoot_tools.firmware.kit import short_digest, unpacked_size
 from underfoot_tools.firmware.profiles import Board, System
 from underfoot_tools.firmware.programs import run
@@ -56,7 +57,7 @@ def pins_of(code: dict[str, Path], system: System) -> list[str]:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "underfoot", "wheels")
+    return cache_home() / "underfoot" / "wheels"
 
 
 def wheel_files(

@@ -90,7 +90,8 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
         _fit(net, pool, rehearsal, steps=steps, options=options)
         samples = pool.familiar_samples()
         if options.upright and base.novelty_threshold is not None:  # the user's own ground is familiar from now on
-            finish = replace(finish, novelty_threshold=max(base.novelty_threshold, highest_novelty(net, samples)))
+            _, novelty = net.raw(samples)
+            finish = replace(finish, novelty_threshold=max(base.novelty_threshold, highest_novelty(novelty)))
         if held.samples:
             finish = replace(finish, temperature=calibrated_temperature(finish, held, spec))
     return finish.compiled(spec, samples)

@@ -69,17 +69,17 @@ def best_temperature(logits: np.ndarray, labels: np.ndarray, mixing: np.ndarray)
     return float(min(np.geomspace(0.7, 3, 30), key=squared_error))
 
 
-def highest_novelty(net: Net, familiar: np.ndarray) -> float:
-    """The novelty that hardly any of these familiar grids of cells reach."""
-    _, novelty = net.raw(familiar)
+def highest_novelty(novelty: np.ndarray) -> float:
+    """The score that hardly any of these, which are of familiar views, reach."""
     return float(np.quantile(novelty, 1 - FALSE_ALARMS))
 
 
 def novelty_threshold(net: Net, familiar: np.ndarray, unfamiliar: Sequence[np.ndarray]) -> float:
     """The threshold of a new net. It is lowered to catch the user's `unfamiliar` grids of cells, within reason."""
-    usual = max(highest_novelty(net, familiar), LEAST_THRESHOLD)
+    _, novelty = net.raw(familiar)
+    usual = max(highest_novelty(novelty), LEAST_THRESHOLD)
     if not unfamiliar:
         return usual
     wanted = np.quantile(net.raw(np.array(unfamiliar))[1], MISSED_STRANGERS)
-    lowest = np.quantile(net.raw(familiar)[1], 1 - MOST_FALSE_ALARMS)
+    lowest = np.quantile(novelty, 1 - MOST_FALSE_ALARMS)
     return float(np.clip(wanted, lowest, usual))
