@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -67,3 +68,17 @@ def element(typing: Any, array: Any, at: Any) -> Any:
         return builder.load(address(context, builder, array, args[0], at=args[1], count=1))
 
     return (array.dtype(array, types.intp), build) if array.layout == "C" else None
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Have the cache line at a flat index brought nearer, without waiting for it."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = builder.bitcast(address(context, builder, array, args[0], at=args[1], count=1), cgutils.voidptr_t)
+        for_reading, into_second_level, as_data = map(cgutils.int32_t, (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, for_reading, into_second_level, as_data])
+
+    return types.void(array, types.intp), build

@@ -42,7 +42,8 @@ _CONDITIONS = _LanesType(types.boolean)
 
 
 def _shuffle(builder: Any, a: Any, b: Any, order: Iterable[int]) -> Any:
-    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INDEX, LANES), list(order)))
+    picks = list(order)
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INDEX, len(picks)), picks))
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, *, given: Any, wanted: _LanesType) -> Any:
@@ -262,20 +263,38 @@ def least(typing: Any, value: Any) -> Any:
     return value(value), build
 
 
+_ZIPS_OF_FOURS = [[lane // 4 * 4 + half + _ZIP_LOW[lane % 4] for lane in range(LANES)] for half in (0, 2)]
+
+
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    """Short vectors end to end."""
+    if len(vectors) == 1:
+        return vectors[0]
+    middle = len(vectors) // 2
+    left = _joined(builder, vectors[:middle])
+    return _shuffle(builder, left, _joined(builder, vectors[middle:]), order=range(2 * left.type.count))
+
+
 @intrinsic
 def transpose(typing: Any, source: Any, at: Any, stride: Any, target: Any, to: Any, target_stride: Any) -> Any:
-    """Copy a 16x16 tile, whose rows are `stride` apart, with rows and columns swapped."""
+    """Copy a 16x16 tile, whose rows are `stride` apart, with rows and columns swapped, to another place."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def row_pointers(array_type: Any, array: Any, first: Any, step: Any) -> list[Any]:
-            starts = (builder.add(first, builder.mul(step, step.type(row))) for row in range(LANES))
-            return [_pointer(context, builder, array_type, array, at=start) for start in starts]
+        def pointer(array_type: Any, array: Any, first: Any, stride: Any, *, row: int) -> Any:
+            start = builder.add(first, builder.mul(stride, stride.type(row)))
+            return _pointer(context, builder, array_type, array, at=start)
 
-        rows = [builder.load(pointer, align=1) for pointer in row_pointers(source, *args[:3])]
-        for _ in range(4):  # four perfect shuffles of 16 rows are a transposition
-            pairs = zip(rows[: LANES // 2], rows[LANES // 2 :], strict=True)
-            rows = [_shuffle(builder, a, b, order=half) for a, b in pairs for half in (_ZIP_LOW, _ZIP_HIGH)]
-        for row, pointer in zip(rows, row_pointers(target, *args[3:]), strict=True):
-            builder.store(row, pointer, align=1)
+        # Sixteen 4x4 blocks, four at a time. Each is put in its place as it is loaded, and then turned within
+        # 128 bits, which every instruction set does cheaply and in few registers.
+        fours = ir.VectorType(context.get_value_type(source.dtype), 4).as_pointer()
+        rows = [builder.bitcast(pointer(source, *args[:3], row=row), fours) for row in range(LANES)]
+        for block in range(4):
+            loaded = [builder.load(builder.gep(row, [_INDEX(block)]), align=1) for row in rows]
+            turned = [_joined(builder, loaded[row::4]) for row in range(4)]
+            for _ in range(2):  # two perfect shuffles of four rows are a transposition
+                pairs = zip(turned[:2], turned[2:], strict=True)
+                turned = [_shuffle(builder, a, b, order=half) for a, b in pairs for half in _ZIPS_OF_FOURS]
+            for row, vector in enumerate(turned, 4 * block):
+                builder.store(vector, pointer(target, *args[3:], row=row), align=1)
 
     return types.void(source, types.intp, types.intp, target, types.intp, types.intp), build

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import element, empty
+from .arrays import CACHE_LINE, element, empty, prefetch
 from .jit import inlined, kernel, share
 from .lanes import LANES, filled, load, minimum, store, to_byte, to_float, transpose
 
@@ -24,6 +24,14 @@ def _mix_rows(frame: np.ndarray, taps: np.ndarray, weights: np.ndarray, lines: n
             total = total + to_float(load(frame, starts[3] + x)) * shares[3]
             total = total + to_float(load(frame, starts[4] + x)) * shares[4]
         store(lines, start + x, total)
+
+
+@inlined
+def _fetch_ahead(frame: np.ndarray, row_taps: np.ndarray, top: int, x: int) -> None:
+    """Ask for a share of what the next sixteen lines will read. A new frame is in no cache, and this hides the wait."""
+    tap = x % CACHE_LINE // LANES
+    for line in range(top, top + LANES):
+        prefetch(frame, element(row_taps, line * ROW_TAPS + tap) * frame.shape[1] + x)
 
 
 @kernel
@@ -48,6 +56,7 @@ def resample(
     lines = empty(LANES * length, np.float32)
     columns = empty(length * LANES, np.float32)
     tile = empty(LANES * LANES, np.float32)
+    turned = empty(LANES * LANES, np.float32)
     first, last = share(height // LANES, part, parts)
     for top in range(first * LANES, last * LANES, LANES):
         for line in range(LANES):
@@ -57,15 +66,19 @@ def resample(
         for block in range(0, length, LANES):
             x = minimum(block, length - LANES)
             transpose(lines, at=x, stride=length, target=columns, to=x * LANES, target_stride=LANES)
+            if top + LANES < height:
+                _fetch_ahead(frame, row_taps=row_taps, top=top + LANES, x=x)
         for index in range(tiles):
-            for lane in range(LANES):
-                store(tile, lane * LANES, filled(0.5))
-            for tap in range(index * taps, (index + 1) * taps):
-                for lane in range(LANES):
-                    column = load(columns, element(column_taps, tap * LANES + lane) * LANES)
-                    weight = element(column_weights, tap * LANES + lane)
-                    store(tile, lane * LANES, load(tile, lane * LANES) + column * weight)
-            transpose(tile, at=0, stride=LANES, target=tile, to=0, target_stride=LANES)
+            for lane in range(0, LANES, 2):  # two sums at once, since each waits for its last step
+                left = right = filled(0.5)
+                for tap in range(index * taps, (index + 1) * taps):
+                    at = tap * LANES + lane
+                    left = left + load(columns, element(column_taps, at) * LANES) * element(column_weights, at)
+                    at += 1
+                    right = right + load(columns, element(column_taps, at) * LANES) * element(column_weights, at)
+                store(tile, lane * LANES, left)
+                store(tile, (lane + 1) * LANES, right)
+            transpose(tile, at=0, stride=LANES, target=turned, to=0, target_stride=LANES)
             plane, x = divmod(index * LANES, width)
             for line in range(LANES):
-                store(picture, (plane * height + top + line) * width + x, to_byte(load(tile, line * LANES)))
+                store(picture, (plane * height + top + line) * width + x, to_byte(load(turned, line * LANES)))

@@ -10,6 +10,7 @@ from .jit import inlined, kernel, share
 from .lanes import LANES, Lanes, bits, filled, load, maximum, minimum, store, to_byte, where
 
 CHUNK = 4  # pieces that are painted together: one cache line of each map
+CLEARLY_SOME = 1e-3  # a membership that no rounding takes to zero
 START, LEFT, RIGHT = range(3)  # the columns of `pieces`
 
 
@@ -48,6 +49,11 @@ def _contenders_between(contenders: np.ndarray, left: int, right: int) -> int:
             gaps = element(contenders, run * classes + label) & before_right & from_left
             present |= (gaps != 0) << label
     return present
+
+
+@inlined
+def _confidence(membership: Lanes) -> Lanes:
+    return to_byte(minimum(membership, 1) * 255 + 0.5)
 
 
 @kernel
@@ -89,7 +95,7 @@ def upsample(
                 right = pieces[piece, RIGHT]
                 count = 0
                 waiting = present
-                upper = rise = filled(0)
+                upper = lower = rise = filled(0)
                 while waiting:
                     label = trailing_zeros(waiting)
                     waiting &= waiting - 1
@@ -105,6 +111,13 @@ def upsample(
                     labels[count] = label
                     count += 1
 
+                if count == 1 and not bits(filled(CLEARLY_SOME) > minimum(upper, lower)):
+                    only = to_byte(filled(labels[0]))
+                    for y in range(top, bottom):
+                        store(maps, y * width + x, only)
+                        store(maps, (height + y) * width + x, _confidence(upper + rise * element(fractions, y)))
+                    continue
+
                 for y in range(top, bottom):
                     fraction = element(fractions, y)
                     best = upper + rise * fraction  # of the last contender, which is still in registers
@@ -115,4 +128,4 @@ def upsample(
                         best = maximum(best, value)
                     pixel = y * width + x
                     store(maps, pixel, to_byte(winner))
-                    store(maps, height * width + pixel, to_byte(minimum(best, 1) * 255 + 0.5))
+                    store(maps, height * width + pixel, _confidence(best))
