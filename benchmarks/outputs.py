@@ -35,7 +35,9 @@ WATCHER = """
 import sys, time, urllib.request
 while time.sleep(0.08) is None:
     try:
-        urllib.request.urlopen(urllib.request.Request(sys.argv[1], headers={"X-Underfoot-Token": "none"})).read()
+        for path in ("state", "pictures/640"):
+            request = urllib.request.Request(sys.argv[1] + path, headers={"X-Underfoot-Token": "none"})
+            urllib.request.urlopen(request).read()
     except OSError:
         pass
 """
@@ -131,7 +133,7 @@ def _measured(case: Case, frames: list[np.ndarray]) -> list[Any]:
             script = Path(__file__).with_name("subscriber.py")
             subscriber = _started([str(script), loop.settings.ros.listen[0], case.subscribed], cleanup)
             subscriber.stdout.readline()
-            others = [subscriber, _started(["-c", WATCHER, f"{loop.settings.view.address}state"], cleanup)]
+            others = [subscriber, _started(["-c", WATCHER, loop.settings.view.address], cleanup)]
         ready_at = {}  # by the message's stamp
         ages_ms = []
         with_caller_ms = []

@@ -4,6 +4,7 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"  # an index out of range is otherwise sile
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import ensurepip
+import shutil
 import signal
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from browsing import PHONE
 from clock import ControlledClock
 from underfoot.sim import Drive, Flight
 from underfoot_export.data.simulate import write_simulated
@@ -114,3 +116,24 @@ def few_wheels(tmp_path_factory):
         patch.setattr("underfoot_tools.deploy.release.cache_folder", lambda: cache)
         cache = tmp_path_factory.mktemp("wheels")
         yield "--wheels", wheel.parent
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium")
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A phone's tab. A script's error fails the test."""
+    errors = []
+    with browser.new_page(viewport=PHONE) as page:
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+    assert not errors

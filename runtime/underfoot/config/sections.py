@@ -1,6 +1,7 @@
 """Every setting, declared once: its type, limits, default, flag and marks. docs/config.md describes them."""
 
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 import msgspec
 from msgspec import Meta
@@ -184,8 +185,10 @@ class ViewConfig(Section, frozen=True):
 
     @property
     def address(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"http://{host}:{self.port}/"
+        """What a browser on this machine opens, with the token."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        host = f"[{host}]" if ":" in host else host
+        return f"http://{host}:{self.port}/" + (f"#{quote(self.token)}" if self.token else "")
 
 
 class Tables(Section, frozen=True):

@@ -40,8 +40,7 @@ def _run(config: "Config", frames: int | None) -> None:
 
     loop = config.loop(frames)
     if config.view.enabled:
-        fragment = "#TOKEN" if config.view.token else ""
-        click.echo(f"The view is at {config.view.address}{fragment}", err=True)
+        click.echo(f"The view is at {config.view.address}", err=True)
     if loop.source.live and not frames:
         click.echo(f"Labelling {loop.source.name}; press Ctrl-C to stop.", err=True)
     for _ in follow(loop, frames):
