@@ -63,3 +63,8 @@ def test_a_report_sets_two_models_beside_the_worst_frames(underfoot, dataset, tm
     page = (tmp_path / "r.html").read_text()
     assert page.index("0009.png") < page.index("0008.png") and page.count("data:image/jpeg") == 8
     assert "Confusion of offroad-mono" in page and "Not drivable, but called so" in page and 'src="http' not in page
+
+
+def test_frames_come_bare_for_those_who_draw_strokes(underfoot, dataset, tmp_path):
+    underfoot("pick", dataset / "train/images", "-n", 2, "--no-guesses", "-o", tmp_path / "picked")
+    assert [json.loads(path.read_text())["shapes"] for path in tmp_path.glob("picked/*.json")] == [[], []]

@@ -51,8 +51,8 @@ class Picker:
         self._labeler = labeler
         self._labeler_is_settled = labeler is not None
 
-    def pick(self, count: int, folder: Path) -> list[Path]:
-        """Write up to `count` frames with the model's guesses, and give their paths."""
+    def pick(self, count: int, folder: Path, *, with_guesses: bool = True) -> list[Path]:
+        """Write up to `count` frames, and give their paths."""
         looks = self._looks()
         wanted = {looks[place].index for place in most_useful(looks, count, in_sequence=not self._source.stills)}
         classes = self._labeler.spec.classes if self._labeler else ()
@@ -62,7 +62,7 @@ class Picker:
             if index not in wanted:
                 continue
             path = folder / f"{name}.png"
-            result = self._guess(pixels)
+            result = self._guess(pixels) if with_guesses else None
             height, width = pixels.shape[:2]
             guesses[path] = guessed_shapes(result.labels, names, (width, height)) if result else []
             write_for_labelling(path, pixels, span=None, shapes=guesses[path])

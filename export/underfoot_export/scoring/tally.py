@@ -10,6 +10,7 @@ from underfoot.classes import UNKNOWN, TerrainClass, labels_with_role
 from underfoot.model.extract import Textons
 from underfoot_export.data.dataset import Dataset
 
+from .dangers import DangerTally
 from .matching import shared_classes
 from .regions import RegionTally, marked_regions, true_contents
 from .stops import StopTally
@@ -28,6 +29,7 @@ class Tally:
     errors: list[float] = field(default_factory=list)  # the percentage of each frame's labelled pixels that is wrong
     regions: RegionTally = field(default_factory=RegionTally)
     stops: StopTally = field(default_factory=StopTally)
+    dangers: DangerTally = field(default_factory=DangerTally)
     confusion: np.ndarray = field(init=False)  # true class by given class; the last column is unknown
     by_confidence: np.ndarray = field(init=False)  # wrong and right pixels at each confidence
 
@@ -120,7 +122,9 @@ def evaluate(labeler: Labeler, dataset: Dataset) -> Tally:
             tally.regions.add_automatic(contents, translation[estimate.scores.argmax(1)])
         labels = cv2.LUT(result.labels, translation)
         tally.add(truth, labels, result.confidence)
-        if getattr(labeler.spec.extractor, "upright", True):
+        upright = getattr(labeler.spec.extractor, "upright", True)
+        tally.dangers.add(truth, labels, classes, upright=upright)
+        if upright:
             tally.stops.add(truth, labels, tally.drivable, unfamiliar=result.unfamiliar)
         if result.unfamiliar:
             tally.unfamiliar_frames += 1

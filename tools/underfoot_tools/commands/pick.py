@@ -12,6 +12,7 @@ from . import PATH, band_option, input_option
 @click.option("-n", "--frames", "--count", "count", type=click.IntRange(1, 5000), default=20, help="How many to pick.")
 @click.option("--config", type=PATH, help="The vehicle's TOML file, for its mounting and model.")
 @click.option("--model", help="The model that guesses.  [default: a shipped one that takes the frames]")
+@click.option("--no-guesses", is_flag=True, help="Leave the frames bare, for drawing a few strokes.")
 @click.option("--topic", help="The image topic to read from a ROS 2 bag.")
 @input_option
 @band_option
@@ -22,6 +23,7 @@ def pick(
     count: int,
     config: Path | None,
     model: str | None,
+    no_guesses: bool,
     topic: str | None,
     kind: Any,
     band: int | None,
@@ -45,7 +47,7 @@ def pick(
     frames.kind = settings.source.input or frames.kind
     mounting = mounting_of(settings, frames)
     labeler = Labeler(settings.model.name, input=frames.kind) if settings.model.name else None
-    written = Picker(frames, mounting, labeler).pick(count, folder)
+    written = Picker(frames, mounting, labeler).pick(count, folder, with_guesses=not no_guesses)
     click.echo(
         f"Wrote {len(written)} frames to {folder}. Open that folder in LabelMe, or import {folder / CVAT} into CVAT."
     )

@@ -63,6 +63,6 @@ def profile(
         with whole_file(json_path) as partial:
             partial.write_bytes(figures)
     if html:
-        write_page(html, "underfoot latency profile", present.verdict(result), [*present.plots(result, other), *tables])
+        write_page(html, "underfoot latency profile", present.finding(result), [*present.plots(result, other), *tables])
     if not result.passed:
         raise click.exceptions.Exit(3)

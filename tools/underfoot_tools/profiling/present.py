@@ -28,6 +28,16 @@ def verdict(profile: Profile) -> str:
     return f"{'PASS' if profile.passed else 'FAIL'}: {profile.grounds()}"
 
 
+def finding(profile: Profile) -> str:
+    """What a page opens with."""
+    total = profile.stages["total"]
+    outcome = "keeps" if profile.passed else "does not show that it keeps"
+    return (
+        f"This run {outcome} its budget. A typical frame of the {profile.frames:,} took {total.p50:.2f} ms to label, "
+        f"and the slowest {total.worst:.2f} ms. {verdict(profile)}."
+    )
+
+
 def tables(profile: Profile, other: Profile | None) -> list[Table]:
     latencies = [[stage, *astuple(latency)] for stage, latency in profile.stages.items()]
     found = [Table("Latency in ms", _LATENCY_HEADER, latencies, decimals=2), _facts_table(profile, other)]

@@ -16,6 +16,7 @@ from underfoot.images.drawing import viewable
 from underfoot.system.files import whole_file
 
 from .tables import Table, text_table
+from .terms import terms_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,11 +26,16 @@ _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
 h1 { font-size: 1.5rem }
 h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem }
+h1, p { overflow-wrap: anywhere }
 img { width: 100% }
 section { overflow-x: auto }
+section h2 { position: sticky; left: 0 }
+.plot { min-width: 44rem }
 table { border-collapse: collapse } th, td { padding: .2rem .5rem; border-bottom: 1px solid #ddd; text-align: left }
-.row { display: flex; gap: .4rem; margin: .5rem 0 }
-figure { flex: 1; margin: 0; max-width: 50%; overflow-wrap: anywhere }
+.row { display: flex; flex-wrap: wrap; gap: .4rem; margin: .5rem 0 1rem }
+figure { flex: 1 1 9rem; margin: 0; max-width: 50%; overflow-wrap: anywhere }
+dt { font-weight: bold } dd { margin: 0 0 .4rem }
+span { white-space: nowrap }
 i { display: inline-block; width: .9em; height: .9em; margin: 0 .3em 0 .8em; border: 1px solid #666 }
 """
 
@@ -62,9 +68,19 @@ def tinted(frame: np.ndarray, labels: np.ndarray | None = None, classes: Sequenc
 def write_page(path: Path, title: str, headline: str, parts: Sequence[Part]) -> None:
     head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
     body = f"<h1>{escape(title)}</h1><p><strong>{escape(headline)}</strong></p>" + "\n".join(map(_html, parts))
+    terms = terms_in(" ".join([headline, *map(_words, parts)]))
+    if terms:
+        entries = "".join(f"<dt>{escape(term)}</dt><dd>{escape(meaning)}</dd>" for term, meaning in terms.items())
+        body += f"<h2>What the words mean</h2><dl>{entries}</dl>"
     page = f'<!doctype html><html lang="en">{head}<style>{_STYLE}</style>{body}</html>'
     with whole_file(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _words(part: Part) -> str:
+    if isinstance(part, str | Table):
+        return str(part)
+    return part.title if isinstance(part, Gallery) else ""
 
 
 def _html(part: Part) -> str:
@@ -78,11 +94,12 @@ def _html(part: Part) -> str:
     drawn = io.BytesIO()
     part.savefig(drawn, format="svg")
     titles = "; ".join(axes.get_title() for axes in part.axes)
-    return f"<p>{_image(titles, 'svg+xml', drawn.getvalue())}</p>"
+    return f"""<section><p class="plot">{_image(titles, "svg+xml", drawn.getvalue())}</p></section>"""
 
 
 def _gallery(gallery: Gallery) -> str:
-    legend = "".join(f'<i style="background: {entry.colour}"></i>{escape(entry.name)} ' for entry in gallery.legend)
+    swatches = (f'<i style="background: {entry.colour}"></i>{escape(entry.name)}' for entry in gallery.legend)
+    legend = " ".join(f"<span>{swatch}</span>" for swatch in swatches)
     html = f"<h2>{escape(gallery.title)}</h2><p>{legend}</p>"
     for row in gallery.rows:
         figures = "".join(_figure(caption, picture) for caption, picture in row)

@@ -8,6 +8,7 @@ import numpy as np
 from underfoot import Labeler
 from underfoot.classes import TerrainClass
 from underfoot_export.data.dataset import Dataset
+from underfoot_export.scoring.dangers import worst_apart
 from underfoot_export.scoring.matching import shared_classes
 from underfoot_export.scoring.tally import Tally
 
@@ -42,10 +43,32 @@ def write_report(path: Path, models: list[Scored], dataset: Dataset) -> None:
     parts: list[Part] = [_overview(models), *(table for table in side_by_side if table.rows)]
     for model in models:
         parts += [_per_class(model), _confusion_picture(model)]
-    worst = np.argsort(models[0].tally.errors)[::-1][:WORST_FRAMES]
-    parts.append(examples(f"The worst frames for {models[0].name}", models, dataset, frames=worst.tolist()))
-    headline = "; ".join(f"{model.name}: {model.tally.scores()['miou']} mIoU" for model in models)
+    parts.append(_worst_frames(models, dataset))
+    headline = " ".join(_finding(model) for model in models)
     write_page(path, f"underfoot on {dataset.split.name}", headline, parts=parts)
+
+
+def _finding(model: Scored) -> str:
+    tally = model.tally
+    scores = tally.scores()
+    finding = (
+        f"{model.name} labels {scores['pixel_accuracy']:.0f}% of the pixels in these {tally.frames} frames rightly, "
+        f"for {scores['miou']} mIoU."
+    )
+    missed = {entry.name: share for entry in tally.classes if (share := scores.get(f"{entry.name}_as_drivable"))}
+    if missed and "ground_as_blocked" in scores:
+        worst = " and ".join(f"{missed[name]}% of {name}" for name in sorted(missed, key=missed.__getitem__)[:-3:-1])
+        finding += f" It calls {worst} drivable, and {scores['ground_as_blocked']}% of the drivable ground blocked."
+    return finding
+
+
+def _worst_frames(models: list[Scored], dataset: Dataset) -> Gallery:
+    name = models[0].name
+    tally = models[0].tally
+    if dangerous := worst_apart(tally.dangers.by_frame(tally.confusion.sum(1)), WORST_FRAMES):
+        return examples(f"The most dangerous mistakes of {name}", models, dataset, frames=dangerous)
+    worst = worst_apart(np.array(tally.errors), WORST_FRAMES)
+    return examples(f"The worst frames for {name}", models, dataset, frames=worst)
 
 
 def examples(title: str, models: list[Scored], dataset: Dataset, *, frames: list[int]) -> Gallery:
