@@ -42,8 +42,9 @@ WORLD_CREDIT := $(YCOR_CREDIT) Also on RTK (Rateke, von Wangenheim and Toledo) a
 	both CC BY 4.0, and on the photographs in photo-credits.csv, CC BY 2.0 or freer.
 TRAIN = $(BIN)/underfoot train "$(DATA)/ycor" --overwrite -o runtime/underfoot/models/$(1).onnx
 PAPER := --classes classes-five.csv --credit "$(YCOR_CREDIT)"
-WORLD = --also "$(DATA)/rtk" 0.35 --rough "$(DATA)/photos" 1.9 --unfamiliar "$(DATA)/hit-uav/train/images" \
-	--teacher facebook/dinov2-with-registers-base --simulated 0.015 --holdout 0.06 --caution 0.3 --credit "$(WORLD_CREDIT)"
+WORLD = --also "$(DATA)/rtk" 0.25 --rough "$(DATA)/photos" 1.6 --unfamiliar "$(DATA)/hit-uav/train/images" \
+	--teacher facebook/dinov2-with-registers-base --outliner facebook/sam-vit-base \
+	--simulated 0.015 --holdout 0.06 --caution 0.3 --credit "$(WORLD_CREDIT)"
 
 models: .venv/dev
 	$(if $(DATA),,$(error the recipes need their datasets; name the folder that holds them with DATA=folder))

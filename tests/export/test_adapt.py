@@ -32,7 +32,7 @@ def test_the_gradient_of_an_opinion_is_torchs(rng):
 
 def test_a_stored_models_weights_come_back_out_of_its_graph(scene):
     labeler = Labeler(STORED / "3/offroad.onnx")
-    net = NumpyNet("unet-1", weights_of(onnx.load(STORED / "3/offroad.onnx"), unet_1, 8))
+    net = NumpyNet("unet-1", weights_of(onnx.load(STORED / "3/offroad.onnx"), unet_1, 8), 8)
     features = labeler.extract(scene[0])
     assert (net.raw(features.values)[0].argmax(1) == labeler.scores(features.values)[0].argmax(1)).mean() > 0.99
 

@@ -14,11 +14,11 @@ from underfoot.model.file import load_model, open_session
 from underfoot_export.graphs.builder import Graph
 from underfoot_export.graphs.writer import serialise
 from underfoot_export.training.network import architectures
-from underfoot_export.training.network.numpy_net import NumpyNet
+from underfoot_export.training.network.numpy_net import NOVELTY_WEIGHT, NumpyNet
 from underfoot_export.training.network.onnx_net import OnnxLayers
 from underfoot_export.training.network.rehearsal import Rehearsal
 from underfoot_export.training.network.torch_net import TorchNet
-from underfoot_export.training.network.wiring import NOVELTY_WEIGHT, Outputs
+from underfoot_export.training.network.wiring import Outputs
 
 OFFROAD = STORED / "3/offroad.onnx"  # from before files named their wiring
 QUICK = ("--steps", 4, "--views", 8)
@@ -51,7 +51,7 @@ def test_the_graph_computes_what_torch_does(tiny_is_the_default, name):
     cells = torch.randn(4, 20, 32, 64)
     net(cells)  # moves batch normalisation's running figures
     graph = Graph()
-    outputs = architectures.ARCHITECTURES[name](OnnxLayers(net.weights(), graph), "features", 5)
+    outputs = architectures.ARCHITECTURES[name](OnnxLayers(net.weights(), graph, (20, 32, 64)), "features", 5)
     graph("Identity", outputs.logits, output="logits")
     session = open_session(graph.model((4, 20, 32, 64), {"logits": (4, 5, 32, 64)}).SerializeToString())
     (logits,) = session.run(None, {"features": cells.numpy()})
@@ -75,7 +75,7 @@ def test_the_numpy_net_has_torchs_outputs_and_gradients(tiny_is_the_default, nam
     )
     (loss + NOVELTY_WEIGHT * 16 * 32 * novelty).backward()
 
-    ours = NumpyNet(name, net.weights())
+    ours = NumpyNet(name, net.weights(), 3)
     np.testing.assert_allclose(ours.raw(cells.numpy())[0], outputs.logits.detach(), atol=1e-4)
     rehearsal = Rehearsal(
         labels=labels,

@@ -16,8 +16,7 @@ from underfoot_export.data.opening import open_dataset
 from underfoot_export.training.job import Job, run
 from underfoot_export.training.methods import ContextOptions
 from underfoot_export.training.network.material import material
-from underfoot_export.training.teacher import backbone, lessons
-from underfoot_export.training.teacher.filling import labels_from, tightened
+from underfoot_export.training.teacher import backbone, head, lessons, outliner, pretrained
 
 BRIEF = ("--views", 8, "--batch", 4, "--steps", 4)
 
@@ -32,9 +31,25 @@ def dino(tmp_path, monkeypatch):
         hidden_size=48, num_hidden_layers=1, num_attention_heads=2, mlp_ratio=1, patch_size=14
     )
     Dinov2WithRegistersModel(config).save_pretrained(tmp_path / "dino")
-    monkeypatch.setattr(lessons, "HEAD_STEPS", 150)
-    monkeypatch.setattr(backbone, "cache_home", lambda: tmp_path / "cache")
+    monkeypatch.setattr(head, "STEPS", 150)
+    monkeypatch.setattr(pretrained, "cache_home", lambda: tmp_path / "cache")
     return tmp_path / "dino"
+
+
+@pytest.fixture
+def sam(tmp_path):
+    """The folder of a tiny SAM with random weights."""
+    from transformers import SamConfig, SamModel
+
+    torch.manual_seed(0)
+    vision = {"hidden_size": 16, "output_channels": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = SamConfig(
+        vision_config=vision | {"global_attn_indexes": [1], "mlp_dim": 16, "num_pos_feats": 16},
+        prompt_encoder_config={"hidden_size": 32},
+        mask_decoder_config={"hidden_size": 32, "mlp_dim": 16, "num_attention_heads": 2, "iou_head_hidden_dim": 8},
+    )
+    SamModel(config).save_pretrained(tmp_path / "sam")
+    return tmp_path / "sam"
 
 
 @pytest.fixture
@@ -89,6 +104,7 @@ def test_bad_sources_are_refused_by_their_cause(underfoot, first, other, tmp_pat
     (tmp_path / "empty").mkdir()
     assert "--teacher" in refusal("--rough", other, 1)
     assert "--teacher" in refusal("--unlabelled", other, 1)
+    assert "--teacher" in refusal("--outliner", other)
     assert "no such folder" in refusal("--also", tmp_path / "nowhere", 1)
     assert "found none" in refusal("--unfamiliar", tmp_path / "empty")
     (tmp_path / "empty/cut.jpg").write_bytes(b"\xff\xd8\xff")
@@ -148,39 +164,10 @@ def test_the_teacher_adds_other_classes_to_outlines_but_no_more_of_the_outlined_
     assert (labels[:, -20:][truths[:, -20:] == 0] == 255).mean() > 0.75
 
 
-def post_on_grass(swelling):
-    frame = np.full((320, 320, 3), (60, 150, 60), np.uint8)
-    frame[100:220, 140:180] = 200
-    post = np.zeros((320, 320), np.uint8)
-    post[100 - swelling : 220 + swelling, 140 - swelling : 180 + swelling] = 1
-    return frame, post
-
-
-def test_a_swollen_opinion_shrinks_to_the_thing_itself():
-    frame, truth = post_on_grass(0)
-    _, swollen = post_on_grass(10)
-    tokens = swollen[5::10, 5::10]
-    labels = labels_from(np.array([1 - tokens, tokens]), frame)
-    assert (swollen != truth).sum() == 3600
-    assert (labels != truth).sum() < 600
-
-
-def test_rough_labels_are_believed_only_inside_their_true_edges_and_not_where_they_leave_much_out():
-    frame, truth = post_on_grass(0)
-    _, rough = post_on_grass(10)
-    frame[:60] = rough[:60] = 255
-    rough[280:284, 40:44] = 1
-    believed = tightened(rough, frame, classes=2)
-    known = believed != 255
-    np.testing.assert_array_equal(believed[known], truth[known])
-    assert known[60:].mean() > 0.85
-    assert not known[:60].any()
-
-
 def test_a_teacher_changes_the_model_and_sees_each_frame_once(underfoot, first, other, dino, tmp_path, monkeypatch):
     looks = []
     look_at = backbone.Backbone._look_at
-    monkeypatch.setattr(backbone.Backbone, "_look_at", lambda self, picture: looks.append(1) or look_at(self, picture))
+    monkeypatch.setattr(backbone.Backbone, "_look_at", lambda *given, count: looks.append(1) or look_at(*given, count))
     command = "train", first, *BRIEF, "--unlabelled", other / "images", 1, "--teacher", dino, "-o"
     underfoot(*command, tmp_path / "taught")
     frames = len([*first.glob("train/images/*"), *other.glob("images/*")])
@@ -195,3 +182,22 @@ def test_a_teacher_changes_the_model_and_sees_each_frame_once(underfoot, first, 
     underfoot("train", first, *BRIEF, "--method", "cells-context", "-o", tmp_path / "alone")
     assert (tmp_path / "taught").read_bytes() != (tmp_path / "alone").read_bytes()
     assert Labeler(tmp_path / "taught").classes == Labeler(tmp_path / "alone").classes
+
+
+def test_the_outliner_sees_each_frame_that_lacks_exact_labels_once(
+    underfoot, first, other, dino, sam, tmp_path, monkeypatch
+):
+    looks = []
+    look_at = outliner.Outliner._look_at
+    monkeypatch.setattr(outliner.Outliner, "_look_at", lambda self, frame: looks.append(1) or look_at(self, frame))
+    command = "train", first, *BRIEF, "--rough", other, 1, "--teacher", dino, "--outliner"
+    underfoot(*command, sam, "-o", tmp_path / "outlined")
+    assert len(looks) == len([*other.glob("images/*")])
+    assert "expected a SAM model" in underfoot.fails(*command, dino, "-o", tmp_path / "m")
+
+
+def test_lessons_do_not_depend_on_how_many_workers_made_them(first, other, dino, tmp_path, monkeypatch):
+    origin = Origin(other, 1, "rough")
+    alone = taught_labels(first, origin, dino, tmp_path / "alone")
+    monkeypatch.setattr(lessons, "LEAST_FOR_A_WORKER", 1)
+    assert (taught_labels(first, origin, dino, tmp_path / "shared") == alone).mean() > 0.999

@@ -6,6 +6,8 @@ import pytest
 
 from underfoot_export.augment import light
 from underfoot_export.augment.barriers import add_barrier
+from underfoot_export.augment.camera import recoloured
+from underfoot_export.augment.carpets import carpet, level_patch
 from underfoot_export.augment.collage import cut_figures
 from underfoot_export.augment.library import Library
 from underfoot_export.augment.scene import Scene
@@ -55,7 +57,7 @@ def test_roaming_views_often_show_only_ground_and_their_places_lead_back_to_the_
         source = views.library.scenes[view.scene].labels
         x, y = ((view.places + 1) / 2 * source.shape[::-1] - 0.5).astype(np.float32).transpose(2, 0, 1)
         traced = cv2.remap(source, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
-        assert (traced == view.labels[8::16, 8::16]).mean() > 0.93
+        assert (traced != view.labels[8::16, 8::16])[view.untouched].sum() < 0.07 * traced.size
     assert 10 < only_ground < 45
 
 
@@ -106,3 +108,19 @@ def test_only_what_stands_free_on_the_ground_is_a_figure():
     scene.labels[10:60, 300:400] = 7  # an aeroplane
     (figure,) = cut_figures(scene, 7, ground=GROUND)
     assert (figure.mask > 0.5).sum() == pytest.approx(140 * 40, rel=0.1)
+
+
+def test_a_carpet_shows_nothing_but_real_ground_and_none_that_is_as_plain_as_a_wall(rng):
+    scene = two_tone()
+    assert level_patch(scene, rng, level=GROUND) is None
+    scene.pixels[100:] = rng.integers(60, 140, (156, 512, 3))
+    scene.labels[150:200, 200:260] = 7
+    scene.pixels[150:200, 200:260] = 255
+    for _ in range(20):
+        view = carpet(level_patch(scene, rng, level=GROUND), (512, 256), rng)
+        assert view.pixels.shape == (256, 512, 3) and view.pixels.max() < 140 and not view.labels.any()
+
+
+def test_pale_ground_is_not_exposed_until_it_is_white(rng):
+    pale = rng.integers(170, 210, (64, 64, 3), np.uint8)
+    assert np.mean([(recoloured(pale, 1, rng) == 255).mean() > 0.5 for _ in range(200)]) < 0.01

@@ -8,6 +8,7 @@ from .textures import sensor_noise
 
 PITCHED_TRIES = 5
 LEAST_PATCH = 110  # pixels across; a smaller one would be all blur
+BRIGHTEST = 200  # the mean level that no camera exposes beyond; all would be white, and still have its labels
 _AFFINE = (0, 0, 1)  # the last row of a matrix with no perspective
 _LEVELS = np.arange(256, dtype=np.float32) / 255
 _GREY = np.tile([0.114, 0.587, 0.299], (3, 1))
@@ -81,6 +82,7 @@ def recoloured(view: np.ndarray, strength: float, rng: np.random.Generator) -> n
     hue = np.eye(3) + strength * rng.normal(0, 0.12) * _TURN
     view = cv2.transform(view, hue @ (_GREY + saturation * (np.eye(3) - _GREY)))
     exposure = 2 ** (strength * rng.uniform(-1.2, 1.1))
+    exposure = min(exposure, max(1, BRIGHTEST / (view[::8, ::8].mean() + 1)))
     gains = exposure * np.exp(strength * rng.normal(0, 0.075, 3))
     haze = strength * max(0, rng.normal(0, 0.06))
     gamma = np.exp(strength * rng.normal(-0.05, 0.22))

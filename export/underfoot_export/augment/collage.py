@@ -53,7 +53,7 @@ def random_spot(allowed: np.ndarray, rng: np.random.Generator) -> Spot | None:
 def cut_pieces(scene: Scene, label: int) -> Iterator[Piece]:
     """The connected pieces of this class that are neither specks nor most of the scene."""
     for region in _regions(scene.labels == label, least=0.0004, most=0.12):
-        yield _cut(scene, region, label=label)
+        yield _cut(scene, cv2.dilate(region, np.ones((3, 3))), label=label, softness=1.5)
 
 
 def cut_figures(scene: Scene, label: int, *, ground: np.ndarray) -> Iterator[Piece]:
@@ -63,7 +63,7 @@ def cut_figures(scene: Scene, label: int, *, ground: np.ndarray) -> Iterator[Pie
         below = scene.labels[top + height : top + height + 2 * MARGIN, left : left + width]
         is_clear = left > 0 and left + width < scene.labels.shape[1]
         if is_clear and below.size and ground[below].mean() > 0.5:
-            yield _cut(scene, region, label=label)
+            yield _cut(scene, region, label=label, softness=0.6)  # a halo would give it away
 
 
 def _regions(members: np.ndarray, *, least: float, most: float) -> Iterator[np.ndarray]:
@@ -74,10 +74,10 @@ def _regions(members: np.ndarray, *, least: float, most: float) -> Iterator[np.n
             yield (numbers == number).view(np.uint8)
 
 
-def _cut(scene: Scene, region: np.ndarray, *, label: int) -> Piece:
+def _cut(scene: Scene, region: np.ndarray, *, label: int, softness: float) -> Piece:
     x, y, width, height = cv2.boundingRect(region)
     box = np.s_[max(y - MARGIN, 0) : y + height + MARGIN, max(x - MARGIN, 0) : x + width + MARGIN]
-    mask = cv2.GaussianBlur(cv2.dilate(region[box].astype(np.float32), np.ones((3, 3))), (7, 7), 1.5)
+    mask = cv2.GaussianBlur(region[box].astype(np.float32), (7, 7), softness)
     foot = (y + height) / len(region)
     return Piece(pixels=scene.pixels[box].copy(), mask=mask, label=label, foot=foot, light=scene.pixels.mean())
 
@@ -130,11 +130,15 @@ def splice(scene: Scene, other: Scene, rng: np.random.Generator) -> None:
 def transplant(scene: Scene, other: Scene, rng: np.random.Generator) -> None:
     """Lay one class of another scene over this one, so that a frame cannot be recognised and its labels recited."""
     height, width = scene.labels.shape
-    chosen = other.labels == other.labels[rng.integers(height), rng.integers(width)]
-    blend(scene.pixels, _lit_like(other.pixels, scene.pixels), cv2.blur(chosen.astype(np.float32), (5, 5)))
-    cv2.copyTo(other.labels, chosen.view(np.uint8), scene.labels)
+    lay_over(scene, other, other.labels == other.labels[rng.integers(height), rng.integers(width)])
 
 
 def _lit_like(other: np.ndarray, view: np.ndarray) -> np.ndarray:
     ratio = (view[::8, ::8].mean() + 1) / (other[::8, ::8].mean() + 1)
     return cv2.convertScaleAbs(other, alpha=ratio**0.7)
+
+
+def lay_over(scene: Scene, other: Scene, where: np.ndarray) -> None:
+    """Show the other scene there, in this one's light."""
+    blend(scene.pixels, _lit_like(other.pixels, scene.pixels), cv2.blur(where.astype(np.float32), (5, 5)))
+    cv2.copyTo(other.labels, where.view(np.uint8), scene.labels)

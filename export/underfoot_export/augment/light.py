@@ -12,19 +12,24 @@ from .textures import WARM, grain, swell
 
 # The chance of each in a view.
 RESURFACED = 0.2
+LEAFY_SHADE = 0.12
 HARD_SHADOW = 0.15
 DUSK = 0.05
 FLARE = 0.05
 
 
-def relight(scene: Scene, rng: np.random.Generator, *, ground: np.ndarray) -> None:
-    if rng.random() < RESURFACED:
+def relight(scene: Scene, strength: float, rng: np.random.Generator, *, ground: np.ndarray) -> None:
+    # With little else in view, nothing but the ground itself tells shade from water.
+    bare = ground[scene.labels[::8, ::8]].mean() ** 3
+    if rng.random() < (strength + bare) * RESURFACED:
         resurface(scene, rng, ground=ground)
-    if rng.random() < HARD_SHADOW:
+    if rng.random() < (strength + 3 * bare) * LEAFY_SHADE:
+        add_shade(scene, rng, ground=ground)
+    if rng.random() < strength * HARD_SHADOW:
         add_hard_shadow(scene, rng, ground=ground)
-    if rng.random() < DUSK:
+    if rng.random() < strength * DUSK:
         _make_dusk(scene.pixels, rng)
-    if rng.random() < FLARE:
+    if rng.random() < strength * FLARE:
         _add_flare(scene.pixels, rng)
 
 
@@ -36,7 +41,7 @@ def resurface(scene: Scene, rng: np.random.Generator, *, ground: np.ndarray) -> 
         return
     colour = view[::4, ::4][on_ground].mean(0)
     wanted = colour * np.exp(rng.uniform(-0.5, 0.6) + rng.uniform(-0.03, 0.22) * WARM + rng.normal(0, 0.015, 3))
-    wanted *= min(1, 235 / (wanted.max() + 1))
+    wanted *= min(1, 215 / (wanted.max() + 1))
     gains = wanted / (colour + 1) * rng.uniform(0.4, 1.2)
     changed = cv2.transform(view, np.column_stack([np.diag(gains), wanted - gains * colour]))
     blend(view, changed, cv2.resize(cv2.blur(on_ground.astype(np.float32), (3, 3)), labels.shape[::-1]))
@@ -46,10 +51,14 @@ def add_shade(scene: Scene, rng: np.random.Generator, *, ground: np.ndarray) -> 
     """Add trees' shadows on the ground, which are neither puddles nor obstacles."""
     view, labels = scene
     height, width = labels.shape
-    tall = 3 * height // 2, width // 2
-    canopy = swell(*tall, rng)[::3] + rng.uniform(0.2, 0.8) * grain(*tall, rng)[::3]
-    shaded = (canopy > rng.uniform(0, 1)) & ground[labels[::2, ::2]]
-    _darken(view, shaded, rng, level=rng.uniform(0.3, 0.65))
+    closeness = np.exp(rng.uniform(-0.3, 1.3))
+    part = int(height / closeness * rng.uniform(0.6, 1.5)), int(width / closeness / 2)
+    canopy = swell(*part, rng) + rng.uniform(0.1, 1) * grain(*part, rng)
+    canopy = cv2.resize(canopy - canopy.mean(), (width // 2, height // 2))
+    canopy += np.linspace(-1, 1, width // 2, dtype=np.float32) * rng.normal(0, 1)  # trees stand to one side
+    penumbra = np.exp(rng.uniform(-2.5, 0))
+    shaded = np.clip((canopy - rng.uniform(-0.7, 1)) / penumbra + 0.5, 0, 1) * ground[labels[::2, ::2]]
+    _darken(view, shaded, rng, level=rng.uniform(0.25, 0.75))
 
 
 def add_hard_shadow(scene: Scene, rng: np.random.Generator, *, ground: np.ndarray) -> None:
@@ -70,7 +79,7 @@ def add_hard_shadow(scene: Scene, rng: np.random.Generator, *, ground: np.ndarra
 
 def _darken(view: np.ndarray, shaded: np.ndarray, rng: np.random.Generator, *, level: float) -> None:
     """Shade is lit by the sky alone, and so is bluer."""
-    dark = cv2.transform(view, np.diag(level * (1 - rng.uniform(0, 0.15) * WARM)))
+    dark = cv2.transform(view, np.diag(level * (1 - rng.uniform(0, 0.35) * (1 - level) * WARM)))
     blend(view, dark, cv2.resize(shaded.astype(np.float32), view.shape[1::-1]))
 
 

@@ -16,6 +16,7 @@ from underfoot_export.data.dataset import Dataset
 
 from . import camera, collage, light, props
 from .barriers import add_barrier
+from .carpets import carpet, level_patch
 from .library import Library
 from .people import add_person
 from .roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, first_hazard, labels_of_names, with_role
@@ -25,11 +26,16 @@ from .strangers import maybe_in_false_colour, read_picture, stranger
 STRANGERS = 0.05  # of upright views; from above, no kind of scene can be ruled out beforehand
 REAL_STRANGERS = 0.4  # of those, where the user has such pictures
 # The chance of each in a view that roams.
-PITCHED = 0.18
+PITCHED = 0.12
+CARPET = 0.08  # in place of the whole scene
+RECARPETED = 0.05  # in place of its own ground and water
+CALM = 0.4  # so small a net has to see ordinary pictures too
 BARRIER = 0.25
 FIGURE = 0.2
 DRAWN_PERSON = 0.1
 FEW_PIXELS = 0.3  # or sharpness would tell one dataset from another, and so give away its usual classes
+CALM_STRENGTH = 0.4
+CARPET_TRIES = 5
 STEP = 16  # pixels of a view between the places that are traced back to its frame
 SIMULATED_DRIVES = 40
 # It adds to a scene before the camera sees it, and says whether that made it unfamiliar.
@@ -83,6 +89,7 @@ class Views:
         self.unfamiliar = unfamiliar
         self._classes = dataset.table.classes
         self._ground = with_role(self._classes, "drivable")
+        self._level = self._ground | np.isin(np.arange(256), labels_of_names(PUDDLE_NAMES, self._classes))
         self._sky = with_role(self._classes, "sky")
         self._thermal = bool(dataset.intake and dataset.intake.kind == "thermal")
         in_degrees = bool(dataset.intake and isinstance(dataset.intake.mapping, Radiometric))
@@ -103,18 +110,25 @@ class Views:
         pixels, labels = scene
         before = pixels[_TRACED].copy()
         strange = rng.random() < strangers
+        standing = strength * self.library.labelled
+        if self._roaming and rng.random() < CALM:
+            strength *= CALM_STRENGTH
         if strange:
             pixels = self._stranger(rng)
             labels[:] = UNKNOWN
         else:
+            if self._roaming:
+                self._lay_carpet(scene, rng)
             self._rearrange(scene, strength, rng)
+            if self._roaming:
+                self._add_standing(scene, standing, rng)
             strange = staging is not None and staging(scene, rng)
         untouched = (pixels[_TRACED] == before).all(2) & (index is not None and not strange)
         traced = self._grid @ matrix.T
         places = (traced[..., :2] / traced[..., 2:] + 0.5) / source.labels.shape[::-1] * 2 - 1
 
         if self._roaming and not strange and not self._thermal:
-            light.relight(scene, rng, ground=self._ground)
+            light.relight(scene, strength, rng, ground=self._ground)
         if self._roaming and source.labels.shape[1] >= self._size[0] and rng.random() < FEW_PIXELS:
             pixels = camera.through_few_pixels(pixels, rng)
         recolouring = self._recolouring * strength * rng.uniform(0.2, 1.2)
@@ -144,6 +158,16 @@ class Views:
         _, scene, matrix = self._choose(rng)
         return camera.framed(scene, matrix, self._size)
 
+    def _lay_carpet(self, scene: Scene, rng: np.random.Generator) -> None:
+        draw = rng.random()
+        if draw >= CARPET + RECARPETED:
+            return
+        for _ in range(CARPET_TRIES):
+            if patch := level_patch(self.library.scenes[self.library.choose(rng)], rng, level=self._level):
+                where = self._level[scene.labels] | (draw < CARPET)
+                collage.lay_over(scene, carpet(patch, self._size, rng), where)
+                return
+
     def _rearrange(self, scene: Scene, strength: float, rng: np.random.Generator) -> None:
         labelled = self.library.labelled  # what is pasted in is labelled all over, and would drown a few strokes
         pasting = 0.15 * strength if labelled == 1 else 0
@@ -151,7 +175,7 @@ class Views:
             collage.splice(scene, self._scene(rng), rng)
         if rng.random() < pasting:
             collage.transplant(scene, self._scene(rng), rng)
-        if rng.random() < 0.1 * strength and self._ground.any():
+        if rng.random() < 0.1 * strength and self._ground.any() and not self._roaming:
             light.add_shade(scene, rng, ground=self._ground)
         for pieces in self.library.rare_pieces:
             if rng.random() < pasting:
@@ -162,8 +186,6 @@ class Views:
             labels = labels_of_names(names, self._classes)
             while labels and rng.random() < 0.15 * strength * labelled:
                 add(scene, min(labels), rng, ground=self._ground)
-        if self._roaming:
-            self._add_standing(scene, strength * labelled, rng)
 
     def _add_standing(self, scene: Scene, strength: float, rng: np.random.Generator) -> None:
         obstacle = first_hazard(self._classes, OBSTACLE_NAMES)

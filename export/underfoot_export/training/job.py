@@ -100,9 +100,9 @@ def _check(job: Job) -> None:
 
 
 def _refuse_untaught(options: Mapping[str, Any]) -> None:
-    for name in ("rough", "unlabelled"):
+    for name in ("rough", "unlabelled", "outliner"):
         if options.get(name) and not options.get("teacher"):
-            raise OptionError(f"--{name} needs a teacher to label it; add --teacher facebook/dinov2-small.")
+            raise OptionError(f"--{name} needs a teacher to make the labels; add --teacher facebook/dinov2-small.")
 
 
 def _run(job: Job, choice: Choice | None, announce: Callable[[str], None]) -> Trained:

@@ -107,6 +107,9 @@ class ContextOptions(NetworkOptions):
     teacher: str | None = option(
         None, "cells-context: a DINOv2 to learn from, such as facebook/dinov2-small.", metavar="NAME"
     )
+    outliner: str | None = option(
+        None, "cells-context: a SAM that sharpens the teacher's labels, such as facebook/sam-vit-base.", metavar="NAME"
+    )
     also: Weighted = _weighted("cells-context: a further dataset, and its weight where the first has 1.")
     rough: Weighted = _weighted("cells-context: likewise, with labels that the teacher should draw again.")
     unlabelled: Weighted = _weighted("cells-context: likewise, a folder of pictures for the teacher to label.")

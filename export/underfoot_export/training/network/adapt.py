@@ -84,7 +84,8 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
         priors=as_priors(inheritance.weights(weights, base.spec)),
         credit=_joined_credit(options.credit, base.spec.credit),
     )
-    net = NumpyNet(base.architecture, base.weights | {"logits": _first_logits(base, inheritance, shares)})
+    first_weights = base.weights | {"logits": _first_logits(base, inheritance, shares)}
+    net = NumpyNet(base.architecture, first_weights, len(inheritance.classes))
     finish = Finish(net, mixing, base.temperature)
     with threadpool_limits(1):  # the net's products are too small to share, and waiting threads would spin
         _fit(net, pool, rehearsal, steps=steps, options=options)
@@ -117,6 +118,7 @@ def _first_logits(base: BaseModel, inheritance: Inheritance, shares: np.ndarray)
     """The last layer to start from: a class is the base's of that name, or else the mixture that it is taken for."""
     mixture = np.where(inheritance.same.any(0), inheritance.same, shares)
     kernel, bias = base.weights["logits"]
+    mixture = np.kron(np.eye(len(bias) // len(mixture)), mixture)  # one that is unfolded has each class four times
     return np.tensordot(mixture.T, kernel, 1), bias @ mixture
 
 

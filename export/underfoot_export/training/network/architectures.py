@@ -9,12 +9,28 @@ from .wiring import Layers, Outputs, Wiring
 
 METADATA_KEY = "underfoot.network"
 UNNAMED = "unet-1"  # the wiring of a model file without that entry
-DEFAULT = "unet-1"  # the wiring of a network that learns from nothing
+DEFAULT = "unet-2"  # the wiring of a network that learns from nothing
 
 
 def unet_1(layers: Layers, cells: Any, classes: int) -> Outputs:
-    """A U shape. Every layer is a dense convolution, which 8-bit matrix instructions run near their peak.
+    """The U, and a last layer that looks at the cells again."""
+    up2, up4, scene = _u_shape(layers, cells)
+    lifted = layers.double(layers.conv("lift2", up2, 16, relu=False), smooth=True)
+    logits = layers.conv("logits", layers.conv("join1", cells, 16, skip=lifted), classes, relu=False)
+    return Outputs(logits=logits, novelty=layers.conv("novelty", scene, 1, relu=False), half=up2, quarter=up4)
 
+
+def unet_2(layers: Layers, cells: Any, classes: int) -> Outputs:
+    """The U, whose every place gives the logits of its four cells. No layer has to run on the whole grid."""
+    up2, up4, scene = _u_shape(layers, cells)
+    logits = layers.unfold(layers.conv("logits", up2, 4 * classes, relu=False))
+    return Outputs(logits=logits, novelty=layers.conv("novelty", scene, 1, relu=False), half=up2, quarter=up4)
+
+
+def _u_shape(layers: Layers, cells: Any) -> tuple[Any, Any, Any]:
+    """Features at a half and a quarter of the grid's size, and of the whole scene.
+
+    Every layer is a dense convolution, which 8-bit matrix instructions run near their peak.
     The number in a name says by how much the grid is shrunk there.
     """
     conv = layers.conv
@@ -32,12 +48,7 @@ def unet_1(layers: Layers, cells: Any, classes: int) -> Outputs:
     up4 = conv("up4", conv("join4", down4, 64, skip=lifted), 64, size=3)
     lifted = layers.double(conv("lift4", up4, 32, relu=False))
     up2 = conv("up2", conv("join2", down2, 32, skip=lifted), 32, size=3)
-    lifted = layers.double(conv("lift2", up2, 16, relu=False), smooth=True)
-    up1 = conv("join1", cells, 16, skip=lifted)
-
-    logits = conv("logits", up1, classes, relu=False)
-    novelty = conv("novelty", scene, 1, relu=False)
-    return Outputs(logits=logits, novelty=novelty, half=up2, quarter=up4)
+    return up2, up4, scene
 
 
-ARCHITECTURES: dict[str, Wiring] = {"unet-1": unet_1}
+ARCHITECTURES: dict[str, Wiring] = {"unet-1": unet_1, "unet-2": unet_2}

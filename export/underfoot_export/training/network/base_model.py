@@ -31,7 +31,8 @@ class BaseModel:
         classes = len(self.spec.classes)
         shape = classes, *cells.shape[2:]
         graph = Graph()
-        outputs = ARCHITECTURES[self.architecture](OnnxLayers(self.weights, graph), "features", classes)
+        layers = OnnxLayers(self.weights, graph, cells.shape[1:])
+        outputs = ARCHITECTURES[self.architecture](layers, "features", classes)
         graph("Identity", outputs.logits, output="logits")
         session = open_session(graph.model((1, *cells.shape[1:]), {"logits": (1, *shape)}).SerializeToString())
         opinions = np.empty((len(cells), *shape), np.uint8)

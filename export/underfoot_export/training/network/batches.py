@@ -6,26 +6,25 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from joblib import cpu_count
 from torch.nn import functional
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import default_collate
 
 from underfoot.model.extract import CellGrid
 from underfoot_export.augment.cells import cell_values, cells_of
 from underfoot_export.augment.roles import OBSTACLE_NAMES, PERSON_NAMES, labels_of_names, with_role
 from underfoot_export.augment.views import Augmented, Views
-from underfoot_export.training.shared.precision import quick_floats
+from underfoot_export.training.shared.precision import quick_device, quick_floats
+from underfoot_export.training.shared.workers import forked
 from underfoot_export.training.teacher.lessons import HINTS
 
 Batch = dict[str, torch.Tensor]  # cells and hints have their channels last, as convolutions want them
 FOOT_WEIGHT = 3
 AROUND_A_FOOT = np.ones((3, 5), np.uint8)
 VIEWS_AT_ONCE = 64
-LEAST_FOR_A_WORKER = 500  # views
-MOST_WORKERS = 32
+LEAST_FOR_A_WORKER = 8  # times that many
 
 
-class ViewTensors(Dataset[dict[str, Any]]):
+class ViewTensors:
     def __init__(
         self,
         views: Views,
@@ -44,9 +43,9 @@ class ViewTensors(Dataset[dict[str, Any]]):
         self._extractor = extractor
         self._planes = planes
         self._strangers = strangers
-        self[0]  # compiles the kernels once, not in every worker
+        self._tensors(0)  # compiles the kernels once, not in every worker
 
-    def __getitem__(self, number: int) -> dict[str, Any]:
+    def _tensors(self, number: int) -> dict[str, Any]:
         view = self._views.view(number, self._strangers)
         cells, labels = cells_of(view, self._extractor.build(self._planes))
         tensors = {
@@ -75,18 +74,20 @@ class ViewTensors(Dataset[dict[str, Any]]):
 
     def cells(self, numbers: range) -> np.ndarray:
         """These views as the extractor gives them: views x features x rows x columns."""
-        return cell_values(self.pool(numbers)["cells"].permute(0, 3, 1, 2).contiguous().numpy())
+        return cell_values(self.pool(numbers)["cells"].permute(0, 3, 1, 2).contiguous().cpu().numpy())
 
     def pool(self, numbers: range) -> Batch:
         """All of these views at once."""
-        cv2.setNumThreads(0)  # its thread pool does not survive a fork
-        workers = min(cpu_count(), MOST_WORKERS, len(numbers) // LEAST_FOR_A_WORKER)
-        batches = DataLoader(self, VIEWS_AT_ONCE, sampler=numbers, num_workers=workers)
+        starts = range(0, len(numbers), VIEWS_AT_ONCE)
+        parts = [numbers[start : start + VIEWS_AT_ONCE] for start in starts]
         pool: Batch = {}
-        for index, batch in enumerate(batches):
-            start = index * VIEWS_AT_ONCE
+        for start, batch in zip(starts, forked(self._batch, parts, least_each=LEAST_FOR_A_WORKER), strict=True):
             for key, values in batch.items():
                 if key not in pool:
-                    pool[key] = values.new_empty((len(numbers), *values.shape[1:]))
+                    pool[key] = values.new_empty((len(numbers), *values.shape[1:]), device=quick_device())
                 pool[key][start : start + len(values)] = values
         return pool
+
+    def _batch(self, numbers: range) -> Batch:
+        batch: Batch = default_collate([self._tensors(number) for number in numbers])
+        return batch

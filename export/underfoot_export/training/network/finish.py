@@ -66,15 +66,16 @@ class Finish:
         classes = len(self.mixing)
         shape = 1, classes, *samples.shape[2:]
         graph = Graph()
-        outputs = ARCHITECTURES[self.net.architecture](OnnxLayers(self.net.weights(), graph), "features", classes)
+        layers = OnnxLayers(self.net.weights(), graph, samples.shape[1:])
+        outputs = ARCHITECTURES[self.net.architecture](layers, "features", classes)
         # Novelty stays a float: `samples` are familiar, so a range taken from them could end below its threshold.
         quantised = [node.name for node in graph.nodes if outputs.novelty not in node.output]
         # Softmax would transpose to short rows and back, which takes longer than the net's last layers.
         logits = graph("Mul", outputs.logits, 1 / self.temperature)
         odds = graph("Exp", graph("Min", logits, MOST_LOGIT))
-        mixed = graph("MatMul", self.mixing, graph("Reshape", odds, ints(classes, -1)))
-        odds = graph("Reshape", graph("Relu", mixed), ints(*shape))
-        graph("Div", odds, graph("ReduceSum", odds, ints(1)), output="memberships")
+        odds = graph("Relu", graph("MatMul", self.mixing, graph("Reshape", odds, ints(classes, -1))))
+        totals = graph("MatMul", np.ones((1, classes)), odds)  # which is quicker than ReduceSum
+        graph("Reshape", graph("Div", odds, totals), ints(*shape), output="memberships")
         shapes = {"memberships": shape}
         if self.novelty_threshold is not None:
             graph("Sub", outputs.novelty, self.novelty_threshold, output="novelty")
@@ -85,7 +86,7 @@ class Finish:
 def finishing_of(model: onnx.ModelProto) -> tuple[np.ndarray, float, float | None]:
     """The mixing, the temperature and the novelty threshold that `Finish` wrote into a graph."""
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    nodes = {node.op_type: node for node in model.graph.node}  # it has at most one of each that is read here
+    nodes = {node.op_type: node for node in reversed(model.graph.node)}  # the first of each kind
     mixing = constants[nodes["MatMul"].input[0]]
     temperature = 1 / float(constants[nodes["Mul"].input[1]])
     threshold = float(constants[nodes["Sub"].input[1]]) if "Sub" in nodes else None

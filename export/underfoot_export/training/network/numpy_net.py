@@ -10,11 +10,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
 from .architectures import ARCHITECTURES
-from .wiring import NOVELTY_WEIGHT, Outputs, Weights
+from .wiring import Outputs, Weights
 
 Matrices = dict[str, np.ndarray]  # each layer's (rows x columns x in) x out weights, with the bias as a last row
 Backward = Callable[[np.ndarray], None]  # passes the gradient at a layer's output on to its inputs
 FRAMES_AT_ONCE = 4
+NOVELTY_WEIGHT = 0.1  # of that output in the loss, where the labels have 1
 
 
 @dataclass
@@ -30,8 +31,9 @@ class _Value:
 
 
 class NumpyNet:
-    def __init__(self, architecture: str, weights: Weights) -> None:
+    def __init__(self, architecture: str, weights: Weights, classes: int) -> None:
         self.architecture = architecture
+        self._classes = classes
         self.matrices: Matrices = {}
         self._shapes = {}
         for name, (kernel, bias) in weights.items():
@@ -71,8 +73,7 @@ class NumpyNet:
 
     def _run(self, tape: "_Tape", cells: np.ndarray) -> Outputs:
         channels_last = _Value(np.ascontiguousarray(cells.transpose(0, 2, 3, 1)), is_input=True)
-        classes = self.matrices["logits"].shape[1]
-        return ARCHITECTURES[self.architecture](tape, channels_last, classes)
+        return ARCHITECTURES[self.architecture](tape, channels_last, self._classes)
 
 
 class _Tape:
@@ -137,6 +138,15 @@ class _Tape:
         across = _doubling(columns, smooth)
         doubled = _resampled(x.array, down, across)
         return self._record(doubled, lambda gradient: x.add_gradient(_resampled(gradient, down.T, across.T)))
+
+    def unfold(self, x: _Value) -> _Value:
+        count, rows, columns, _ = x.array.shape
+        unfolded = x.array.reshape(count, rows, columns, 2, -1).swapaxes(2, 3).reshape(count, 2 * rows, 2 * columns, -1)
+
+        def backward(gradient: np.ndarray) -> None:
+            x.add_gradient(gradient.reshape(count, rows, 2, columns, -1).swapaxes(2, 3).reshape(x.array.shape))
+
+        return self._record(unfolded, backward)
 
     def mean(self, x: _Value) -> _Value:
         _, rows, columns, _ = x.array.shape

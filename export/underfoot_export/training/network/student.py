@@ -13,13 +13,13 @@ from tqdm import tqdm
 
 from underfoot_export.augment.cells import CELL_LEVELS
 from underfoot_export.training.shared.optimise import Muon, label_loss, rate_factor
-from underfoot_export.training.shared.precision import quick_floats
+from underfoot_export.training.shared.precision import in_quick_floats, quick_device, quick_floats
 from underfoot_export.training.teacher.lessons import HINTS
 
 from .batches import Batch
 from .checkpoint import Checkpoint
 from .torch_net import TorchNet
-from .wiring import NOVELTY_WEIGHT, Outputs
+from .wiring import Outputs
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ DECAY = 0.2
 LABEL_WEIGHT = 0.65
 OPINION_WEIGHT = 0.5
 HINT_WEIGHT = 1.5
+STRANGER_WEIGHT = 0.25  # of the loss of novelty
 POOL_VIEWS = 10_000  # in memory at once, at most
 SAVE_EVERY_S = 30
 
@@ -41,12 +42,11 @@ class Student(nn.Module):
         self.net = net
         self.half_hints = nn.Conv2d(net.half_width, HINTS, 1)
         self.quarter_hints = nn.Conv2d(net.quarter_width, HINTS, 1)
-        self.class_weights = class_weights
+        self.class_weights = class_weights.to(quick_device())
 
     def loss(self, batch: Batch) -> torch.Tensor:
-        floats = quick_floats()
-        with torch.autocast("cpu", torch.bfloat16, enabled=floats == torch.bfloat16):
-            outputs = self.net(batch["cells"].permute(0, 3, 1, 2).to(floats) / CELL_LEVELS)
+        with in_quick_floats():
+            outputs = self.net(batch["cells"].permute(0, 3, 1, 2).to(quick_floats()) / CELL_LEVELS)
             hint_loss = self._hint_loss(outputs, batch) if "hints" in batch else None
         logits = outputs.logits.contiguous().float()
         loss = (label_loss(logits, batch["labels"], self.class_weights) * batch["weights"]).mean()
@@ -54,15 +54,14 @@ class Student(nn.Module):
             disagreement = functional.cross_entropy(functional.avg_pool2d(logits, 2), batch["opinions"].float())
             loss = LABEL_WEIGHT * loss + OPINION_WEIGHT * disagreement + HINT_WEIGHT * hint_loss
         novelty = outputs.novelty.float().flatten()
-        return loss + NOVELTY_WEIGHT * functional.binary_cross_entropy_with_logits(novelty, batch["strange"].float())
+        return loss + STRANGER_WEIGHT * functional.binary_cross_entropy_with_logits(novelty, batch["strange"].float())
 
     def _hint_loss(self, outputs: Outputs, batch: Batch) -> torch.Tensor:
         hints = batch["hints"].permute(0, 3, 1, 2)
-        valid = batch["untouched"][:, None].to(hints.dtype)
-        all_valid = functional.avg_pool2d(valid, 2).floor()
-        at_half = (self.half_hints(outputs.half) - hints) * valid
-        at_quarter = (self.quarter_hints(outputs.quarter) - functional.avg_pool2d(hints, 2)) * all_valid
-        return at_half.square().mean(dtype=torch.float32) + at_quarter.square().mean(dtype=torch.float32)
+        valid = batch["untouched"].float()
+        at_half = _squared_errors(self.half_hints(outputs.half), hints)
+        at_quarter = _squared_errors(self.quarter_hints(outputs.quarter), functional.avg_pool2d(hints, 2))
+        return (at_half * valid).mean() + (at_quarter * functional.avg_pool2d(valid, 2).floor()).mean()
 
     def fit(
         self,
@@ -79,6 +78,7 @@ class Student(nn.Module):
 
         `make_pool` gives the views of any numbers below `views`.
         """
+        self.to(quick_device())
         optimisers = self._optimisers()
         first = 0
         if saved:
@@ -99,7 +99,7 @@ class Student(nn.Module):
                 pool.clear()  # so that two are never in memory
                 pool = make_pool(range(pool_number, views, pools))
             chooser.manual_seed(seed + 1_000_003 * step)  # so that a resumed run draws the same batches
-            chosen = torch.randint(len(pool["cells"]), (batch,), generator=chooser)
+            chosen = torch.randint(len(pool["cells"]), (batch,), generator=chooser).to(quick_device())
             self.zero_grad()
             self.loss({key: values[chosen] for key, values in pool.items()}).backward()
             for optimiser in optimisers:
@@ -109,6 +109,7 @@ class Student(nn.Module):
                 states = [optimiser.state_dict() for optimiser in optimisers]
                 checkpoint.save({"step": step + 1, "weights": self.state_dict(), "optimisers": states})
                 saved_at = time.monotonic()
+        self.cpu()
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:
         """Muon for the inner layers' kernels, and Adam for all the rest."""
@@ -116,3 +117,9 @@ class Student(nn.Module):
         kernels: list[torch.Tensor] = [parameter for name, parameter in self.named_parameters() if name in inner]
         others = [parameter for name, parameter in self.named_parameters() if name not in inner]
         return [Muon(kernels, RATE, DECAY), torch.optim.Adam(others, RATE, betas=(0.9, 0.98), fused=True)]
+
+
+def _squared_errors(given: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    """Their mean over the channels, which lie last in memory."""
+    errors = functional.mse_loss(given.permute(0, 2, 3, 1), wanted.permute(0, 2, 3, 1), reduction="none")
+    return errors.sum(3, dtype=torch.float32) / HINTS

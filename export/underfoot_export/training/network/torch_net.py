@@ -90,5 +90,10 @@ class _TorchLayers:
     def double(self, x: Any, *, smooth: bool = False) -> Any:
         return functional.interpolate(x, scale_factor=2, mode="bilinear" if smooth else "nearest")
 
+    def unfold(self, x: Any) -> Any:
+        count, _, rows, columns = x.shape
+        quarters = x.permute(0, 2, 3, 1).reshape(count, rows, columns, 2, -1)
+        return quarters.transpose(2, 3).reshape(count, 2 * rows, 2 * columns, -1).permute(0, 3, 1, 2)
+
     def mean(self, x: Any) -> Any:
         return x.mean((2, 3), keepdim=True)

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 import numpy as np
 
 Weights = dict[str, tuple[np.ndarray, np.ndarray]]  # each layer's kernel (out x in x rows x columns) and bias
-NOVELTY_WEIGHT = 0.1  # of that output in training, where the labels have 1
 
 
 class Layers(Protocol):
@@ -24,6 +23,9 @@ class Layers(Protocol):
     def double(self, x: Any, *, smooth: bool = False) -> Any:
         """Twice the rows and columns."""
 
+    def unfold(self, x: Any) -> Any:
+        """Twice the rows and columns. Each quarter of the channels goes to one of four cells, in reading order."""
+
     def mean(self, x: Any) -> Any:
         """The average over the whole frame, as one cell."""
 
@@ -32,7 +34,7 @@ class Layers(Protocol):
 class Outputs:
     """What a wiring gives."""
 
-    logits: Any  # for each cell, straight from a convolution named "logits"
+    logits: Any  # for each cell, straight from a convolution named "logits", or unfolded from it
     novelty: Any  # one value for the frame, straight from a convolution named "novelty"
     # Features at a half and a quarter of the grid's size, which learn to predict a teacher's.
     half: Any

@@ -2,6 +2,7 @@
 
 A token that shows any part of a thing is taken for that thing, so things swell over the ground and the sky.
 Near an edge, a pixel therefore goes to the class whose colours in this very picture it fits best.
+Better still, where it lies in an outline that is mostly of one class, it goes to that.
 """
 
 import cv2
@@ -12,7 +13,7 @@ from underfoot.kernels.lanes import LANES
 from underfoot.kernels.team import ALONE
 from underfoot.model.paint.full_size import full_size
 
-SIDE = 150  # of a square with as many pixels as edges are found at
+SIDE = 170  # of a square with as many pixels as edges are found at
 ROUNDS = 4
 SURE = 0.5  # a lesser opinion is none
 FAINT = 0.04  # what blurring leaves of a class below this is none, or it would turn up wherever its colour does
@@ -20,24 +21,31 @@ COLOUR_WEIGHT = 2.0  # against the opinions
 BINS = 24  # of each of a colour's three values
 STRAY_COLOURS = 0.05  # the share of a class that may have any of the picture's colours
 SPECK = 0.01  # of the picture; a class with less says little by its colours
-LEAST_CONFIDENCE = 100  # of 255
+LEAST_CONFIDENCE = 110  # of 255
+MIXED, PURE = 0.45, 0.8  # an outline's share of its main class at which it has no vote, and a full one
+VOTE_WEIGHT = 0.8  # against the colours
 # As shares of a picture's side.
 REACH = 0.04  # the deviation of the blur that lets a class reach past its edge
 MARGIN = 0.022  # nearer to its edge than this, a rough label is not believed
 WIDE = 0.06  # half the width of a stretch that was left out on purpose
 
 
-def labels_from(opinions: np.ndarray, frame: np.ndarray) -> np.ndarray:
+def labels_from(opinions: np.ndarray, frame: np.ndarray, outlines: np.ndarray) -> np.ndarray:
     """Labels at the frame's size, from classes x rows x columns. Where no class is sure, there is none."""
-    sure = _at_working_size(opinions, frame) > SURE
-    return _fitted(sure, sure.sum(0) == 0, frame)
+    shares = _at_working_size(opinions, frame)
+    sure = shares > SURE
+    fitted = _fitted(np.array([*sure, sure.sum(0) == 0]), frame)[:-1]
+    votes = VOTE_WEIGHT * _votes(shares + fitted, outlines)
+    return _labels(votes + (1 - votes.sum(0)) * fitted, frame)
 
 
-def tightened(rough: np.ndarray, frame: np.ndarray, *, classes: int) -> np.ndarray:
-    """What can be believed of rough labels: all that lies well within their edges, once those are moved."""
+def tightened(rough: np.ndarray, frame: np.ndarray, outlines: np.ndarray, *, classes: int) -> np.ndarray:
+    """What can be believed of rough labels: outlines of one class, and all that lies well within their moved edges."""
     planes = np.array([*(_insides(rough) == np.arange(classes)[:, None, None]), left_out(rough)])
-    *seeds, unlabelled = _at_working_size(planes, frame) > SURE
-    return _insides(_fitted(np.array(seeds), unlabelled, frame))
+    seeds = _at_working_size(planes, frame) > SURE
+    fitted = _fitted(seeds, frame)
+    voted = _labels(_votes(seeds + fitted, outlines)[:-1], frame)
+    return np.where(voted == UNKNOWN, _insides(_labels(fitted[:-1], frame)), voted)
 
 
 def left_out(rough: np.ndarray) -> np.ndarray:
@@ -46,15 +54,30 @@ def left_out(rough: np.ndarray) -> np.ndarray:
     return cv2.morphologyEx((rough == UNKNOWN).view(np.uint8), cv2.MORPH_OPEN, around).view(bool)
 
 
-def _fitted(seeds: np.ndarray, unlabelled: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    """Labels that grow from each class's seeds. What is `unlabelled` grows as a class of its own."""
-    shares = np.array([*seeds, unlabelled], np.float32)
+def _fitted(seeds: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """The classes' shares, once each has grown from its seeds. What has no label grows as the last of them."""
+    shares = seeds.astype(np.float32)
     prior = np.maximum(_blurred(shares, REACH * SIDE) - FAINT, 0)
-    bins = _colour_bins(cv2.resize(frame, unlabelled.shape[::-1], interpolation=cv2.INTER_AREA))
+    bins = _colour_bins(cv2.resize(frame, seeds.shape[:0:-1], interpolation=cv2.INTER_AREA))
     for _ in range(ROUNDS):
         shares = prior * np.array([_likelihood(bins, plane) for plane in shares]) ** COLOUR_WEIGHT
         shares = _blurred(shares / (shares.sum(0) + 1e-9), 1)
-    labels, confidence = full_size(shares[:-1], height=len(frame), width=frame.shape[1], team=ALONE)
+    return shares
+
+
+def _votes(shares: np.ndarray, outlines: np.ndarray) -> np.ndarray:
+    """For each pixel, the classes of the outlines around it. They sum to one, or to less where none is pure."""
+    size = shares.shape[:0:-1]
+    inside = np.array([cv2.resize(outline, size) for outline in outlines], np.float32).reshape(-1, shares[0].size)
+    contents = inside @ shares.reshape(len(shares), -1).T
+    contents /= contents.sum(1, keepdims=True) + 1e-9
+    says = np.interp(contents.max(1), (MIXED, PURE), (0, 1)).astype(np.float32) ** 2
+    votes = (contents.T * says) @ inside
+    return (votes / np.maximum(votes.sum(0), 1)).reshape(shares.shape)
+
+
+def _labels(shares: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    labels, confidence = full_size(shares, height=len(frame), width=frame.shape[1], team=ALONE)
     return np.where(confidence > LEAST_CONFIDENCE, labels, np.uint8(UNKNOWN))
 
 
