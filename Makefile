@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# onnxruntime has no build for a Python newer than the one in .python-version.
+PYTHON ?= $(firstword $(shell command -v python$$(cat .python-version)) python3)
 SOURCE ?= sim:
 # Benchmarks and the shipped models' recipes use data and rivals that are not part of the project.
 # Name their places on the command line; docs/benchmarks.md says what each holds.
@@ -81,7 +82,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[dev]' torch==2.13.0
+	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/runtime .venv/train
 
 # Tests that use a real GStreamer, browser, systemd or disk image skip where these cannot be installed.

@@ -10,6 +10,7 @@ from sklearn import metrics
 
 from underfoot import Labeler, UnderfootError
 from underfoot.classes import TerrainClass
+from underfoot.model.file import load_model
 from underfoot_export.data.class_file import read_class_table
 from underfoot_export.data.opening import open_dataset
 from underfoot_export.scoring.tally import Tally
@@ -69,7 +70,6 @@ def _append(path, text):
         (lambda root: (root / "train/labels/0003.png").unlink(), "0003.png"),
         (lambda root: (p := root / "train/labels/0003.png").write_bytes(p.read_bytes()[:1500]), "truncated"),
         (lambda root: (p := root / "train/images/0003.png").write_bytes(p.read_bytes()[:9000]), "truncated"),
-        (lambda root: _append(root / "classes.csv", "9,lava\n"), "of lava"),
         (lambda root: (root / "classes.csv").unlink(), "classes.csv: no such file"),
         (lambda root: [path.unlink() for path in (root / "train/images").iterdir()], "found none"),
     ],
@@ -79,6 +79,16 @@ def test_a_bad_dataset_gets_one_message(underfoot, dataset, tmp_path, damage, me
     damage(shutil.copytree(dataset, tmp_path / "data"))
     assert message in underfoot.fails("train", tmp_path / "data", "--method", method, "-o", tmp_path / "m.onnx")
     assert not (tmp_path / "m.onnx").exists()
+
+
+@pytest.mark.parametrize("flags", [("--method", "cells-mlp"), ("--from", "offroad"), ("--view", "above")])
+def test_a_class_that_no_frame_shows_does_not_stop_training(underfoot, dataset, tmp_path, caplog, flags):
+    root = shutil.copytree(dataset, tmp_path / "data")
+    _append(root / "classes.csv", "20,lava\n21,rough_trail\n")
+    underfoot("train", root, *flags, "--steps", 2, "--views", 8, "-o", tmp_path / "m.onnx")
+    roles = {entry.name: entry.role for entry in load_model(tmp_path / "m.onnx").spec.classes}
+    assert "lava" not in roles and "No frame shows lava" in caplog.text
+    assert roles.get("rough_trail") == ("" if "--from" in flags else None)  # the table's role, and not the base's
 
 
 def test_a_cut_keeps_neighbours_together(dataset):

@@ -17,7 +17,7 @@ from underfoot import UnderfootError, __version__
 # Each is a module of `commands`, imported only when it is called or listed.
 COMMANDS = (
     *("run", "cameras", "profile"),
-    *("pick", "train", "evaluate", "label", "study", "export", "features", "simulate", "models"),
+    *("teach", "pick", "train", "evaluate", "label", "study", "export", "features", "simulate", "models"),
     *("flash", "install", "update", "doctor", "boards", "service", "prepare"),
 )
 # pip installs these with underfoot, but firmware_cfg/wheels/left-out.txt keeps them off the boards.
@@ -70,6 +70,9 @@ def _unwind_on_signals() -> None:
 @click.version_option(__version__)
 def main() -> None:
     """Tell an off-road robot or a drone what ground lies ahead."""
+    from tqdm import tqdm
+
+    tqdm.set_lock(threading.RLock())  # from Python 3.14 on, its own lock starts a process to clean up after it
     _unwind_on_signals()
     atexit.register(gc.freeze)  # Python would otherwise search every library for garbage as it ends
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -82,7 +82,7 @@ def recoloured(view: np.ndarray, strength: float, rng: np.random.Generator) -> n
     hue = np.eye(3) + strength * rng.normal(0, 0.12) * _TURN
     view = cv2.transform(view, hue @ (_GREY + saturation * (np.eye(3) - _GREY)))
     exposure = 2 ** (strength * rng.uniform(-1.2, 1.1))
-    exposure = min(exposure, max(1, BRIGHTEST / (view[::8, ::8].mean() + 1)))
+    exposure = min(exposure, max(1, BRIGHTEST / (float(view[::8, ::8].mean()) + 1)))
     gains = exposure * np.exp(strength * rng.normal(0, 0.075, 3))
     haze = strength * max(0, rng.normal(0, 0.06))
     gamma = np.exp(strength * rng.normal(-0.05, 0.22))

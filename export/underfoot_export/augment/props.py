@@ -25,7 +25,7 @@ def add_obstacle(scene: Scene, label: int, rng: np.random.Generator, *, ground: 
         return
     x, foot = spot
     nearness = (foot - _horizon(on_ground)) / len(view)
-    shape = rng.choice(list(ASPECTS), p=CHANCES)
+    shape = str(rng.choice(list(ASPECTS), p=CHANCES))
     aspect = ASPECTS[shape] * np.exp(rng.normal(0, 0.35))
     size = len(view) * (0.1 + 0.4 * nearness) * np.exp(rng.normal(-0.1, 0.45))
     height = int(np.clip(size * aspect**0.5, 6, 1.2 * len(view)))

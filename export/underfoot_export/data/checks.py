@@ -26,33 +26,34 @@ SPARSE = 0.3  # frames with less of them labelled have strokes, not outlines
 
 
 def checked_dataset(dataset: Dataset, known: Sequence[TerrainClass] = ()) -> Dataset:
-    """The dataset with its counts, and without classes that the labels declare but never use.
+    """The dataset with its counts, and without classes that no frame shows.
 
-    `known` are the classes of a model to adapt, which classes.csv may list with no example.
+    `known` are the classes of a model to adapt. Those stay in a classes.csv, which may give them other roles.
     """
     parts = list(each(_count_labels, dataset.parts(FRAMES_AT_ONCE), "Checking"))
     by_label = np.concatenate([counts for counts, _ in parts])
     problems = [*dataset.problems, *(problem for _, found in parts for problem in found), *_repeats(dataset)]
-    table = dataset.table
-    counts = by_label[:, : len(table.classes)]
-    empty = np.flatnonzero(counts.sum(0) == 0).tolist()
-    if empty:
-        names = [table.names[label] for label in empty]
-        base_knows_them = all(find_label(name, known) is not None for name in names)
-        if table.derived:
-            pronoun = "them" if len(empty) > 1 else "it"
-            log.info("No frame shows %s, so the model will not know %s.", ", ".join(names), pronoun)
-            table = table.without(empty)
-            counts = np.delete(counts, empty, 1)
-        elif base_knows_them and len(table.classes) - len(empty) > 1:
-            log.info("No frame shows %s, so the model has only what its base knew of that.", ", ".join(names))
-        else:
-            problems.append(dataset.no_examples(names))
-    if not problems and not 2 <= len(table.classes) <= MAX_CLASSES:
-        problems.append(f"{dataset.split}: expected labels of 2 to {MAX_CLASSES} classes, found {len(table.classes)}")
     refuse(dataset.split, problems)
     has_strokes = bool(by_label[:, :UNKNOWN].sum() < SPARSE * by_label.sum())
-    return replace(dataset, table=table, counts=counts, has_strokes=has_strokes, problems=())
+    counts = by_label[:, : len(dataset.table.classes)]
+    counted = replace(dataset, counts=counts, has_strokes=has_strokes, problems=())
+    return without_unseen(counted, () if dataset.table.derived else known)
+
+
+def without_unseen(dataset: Dataset, known: Sequence[TerrainClass] = ()) -> Dataset:
+    """The counted dataset without the classes that no frame shows, unless they are `known`."""
+    assert dataset.counts is not None
+    names = dataset.table.names
+    unseen = np.flatnonzero(dataset.counts.sum(0) == 0).tolist()
+    lost = [label for label in unseen if find_label(names[label], known) is None]
+    if unseen:
+        listed = ", ".join(names[label] for label in unseen)
+        log.info("No frame shows %s, so the model learns nothing of that from these labels.", listed)
+    table = dataset.table.without(lost) if lost else dataset.table
+    if len(unseen) == len(names) or not 2 <= len(table.classes) <= MAX_CLASSES:
+        shown = len(names) - len(unseen)
+        raise UnderfootError(f"{dataset.split}: expected labels of 2 to {MAX_CLASSES} classes, found {shown}")
+    return replace(dataset, table=table, counts=np.delete(dataset.counts, lost, 1))
 
 
 def _count_labels(dataset: Dataset) -> tuple[np.ndarray, list[str]]:

@@ -45,7 +45,7 @@ class ClassTable:
         label = find_label(name.strip(), self.classes)
         if label is not None:
             return label
-        return self.aliases.get(name.strip().casefold(), UNKNOWN if _means_unlabelled(name) else None)
+        return self.aliases.get(name.strip().casefold(), UNKNOWN if means_unlabelled(name) else None)
 
     def for_labels(self, declared: Iterable[Declared], own: "ClassTable | None" = None) -> "ClassTable":
         """This table with the ids and colours that the labels declare. A name in their `own` leads here by its id."""
@@ -93,7 +93,7 @@ def derived_table(path: Path, declared: list[Declared]) -> ClassTable:
     """The table of labels that name their own classes."""
     firsts: dict[str, Declared] = {}
     for entry in declared:
-        if not _means_unlabelled(entry.name):
+        if not means_unlabelled(entry.name):
             firsts.setdefault(entry.name.strip().casefold(), entry)
     classes = []
     for position, entry in enumerate(firsts.values()):
@@ -129,5 +129,5 @@ def unambiguous(pairs: Iterable[tuple[int, int]]) -> dict[int, int]:
     return labels
 
 
-def _means_unlabelled(name: str) -> bool:
+def means_unlabelled(name: str) -> bool:
     return name.strip().casefold().strip("_") in UNLABELLED

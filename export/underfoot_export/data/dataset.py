@@ -144,14 +144,10 @@ class Dataset:
         """Raise unless each class's count is above zero."""
         empty = [name for name, count in zip(self.table.names, counts, strict=True) if not count]
         if empty:
-            raise UnderfootError(self.no_examples(empty, what))
-
-    def no_examples(self, names: Sequence[str], what: str = "pixel") -> str:
-        """The problem of classes that have no example."""
-        return (
-            f"{self.split}: expected examples of every class, found no {what} of {', '.join(names)}; "
-            f"label some, or rename the class to ignore in {self.table.path}"
-        )
+            raise UnderfootError(
+                f"{self.split}: expected examples of every class, found no {what} of {', '.join(empty)}; "
+                f"label some, or rename the class to ignore in {self.table.path}"
+            )
 
 
 def _in_blocks(count: int, share: float, *, shift: float) -> np.ndarray:

@@ -1,28 +1,24 @@
 """The frames of a drive that are most worth labelling."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from tqdm import tqdm
 
-from underfoot import Labeler, Mounting, Result, UnderfootError
+from underfoot import Labeler, Mounting, Result
 from underfoot.classes import UNKNOWN
 from underfoot.errors import FrameError, SetupError
-from underfoot.frames import checked
 from underfoot.images.drawing import viewable
 from underfoot.images.labelme import Shape, guessed_shapes, write_for_labelling
-from underfoot.loop.blindness import blindness
 from underfoot.model.extract.resize import resized
 from underfoot.model.shipped import DEFAULT_MODELS
 from underfoot.sources import Source
-from underfoot.system.names import printable
 
+from .footage import shows_nothing, upright_frames
 from .formats.cvat import write_cvat
 
 log = logging.getLogger(__name__)
@@ -44,8 +40,6 @@ class Look:
 class Picker:
     def __init__(self, source: Source, mounting: Mounting, labeler: Labeler | None) -> None:
         """With no `labeler`, a shipped model that takes the frames guesses, if there is one."""
-        if source.live:
-            raise UnderfootError(f"{source.name}: expected a video, images or a recording; record it first, with --raw")
         self._source = source
         self._mounting = mounting
         self._labeler = labeler
@@ -58,7 +52,7 @@ class Picker:
         classes = self._labeler.spec.classes if self._labeler else ()
         names = [entry.name for entry in classes]
         guesses: dict[Path, list[Shape]] = {}
-        for index, name, pixels in self._frames("Writing"):
+        for index, name, pixels in upright_frames(self._source, self._mounting, "Writing"):
             if index not in wanted:
                 continue
             path = folder / f"{name}.png"
@@ -70,16 +64,6 @@ class Picker:
                 break
         write_cvat(folder / CVAT, guesses, classes)
         return list(guesses)
-
-    def _frames(self, activity: str) -> Iterator[tuple[int, str, np.ndarray]]:
-        """Each frame that has pixels: its place in the source, a name for its file, and the upright picture."""
-        # With the drive's name, so that several drives can share a folder.
-        drive = "" if self._source.stills else Path(self._source.name.partition(" /")[0]).stem + "-"
-        with closing(self._source.frames()) as frames:
-            for index, frame in enumerate(tqdm(frames, activity, self._source.count, unit=" frames", mininterval=1)):
-                if frame.pixels is not None:
-                    name = printable(drive + (frame.name or f"{frame.number:06d}"))  # labelling tools take only UTF-8
-                    yield index, name, self._mounting.upright(checked(frame.pixels))
 
     def _guess(self, pixels: np.ndarray) -> Result | None:
         if not self._labeler_is_settled:
@@ -99,9 +83,9 @@ class Picker:
 
     def _looks(self) -> list[Look]:
         looks = []
-        for index, _, pixels in self._frames("Looking"):
+        for index, _, pixels in upright_frames(self._source, self._mounting, "Looking"):
             picture = np.atleast_3d(viewable(pixels))
-            if blindness(resized(picture, planes=1, width=64, height=32)):
+            if shows_nothing(picture):
                 continue
             result = self._guess(pixels)
             appearance = _appearance(picture, result)

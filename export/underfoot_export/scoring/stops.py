@@ -18,7 +18,7 @@ def way_ahead(picture: np.ndarray) -> np.ndarray:
 
 
 def would_stop(labels: np.ndarray, drivable: list[int], *, unfamiliar: bool) -> bool:
-    return unfamiliar or 1 - np.isin(way_ahead(labels), drivable).mean() > STOPPING_SHARE
+    return unfamiliar or bool(1 - np.isin(way_ahead(labels), drivable).mean() > STOPPING_SHARE)
 
 
 @dataclass

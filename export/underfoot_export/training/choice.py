@@ -72,7 +72,8 @@ def choose_method(dataset: Dataset, view: View) -> tuple[Choice, str]:
 
 def _shows_hazards(dataset: Dataset) -> bool:
     """Whether obstacles and water are labelled. However many frames a new model gets, it knows no other hazard."""
-    return all(labels_of_names(names, dataset.table.classes) for names in (OBSTACLE_NAMES, PUDDLE_NAMES))
+    shares = dataset.shares
+    return all(shares[labels_of_names(names, dataset.table.classes)].any() for names in (OBSTACLE_NAMES, PUDDLE_NAMES))
 
 
 def usual_view(dataset: Dataset, base: ModelSpec | None) -> View:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from underfoot import Labeler
+from underfoot.classes import TerrainClass
 from underfoot.limits import Kind
 from underfoot.model.file import Model, ModelSpec, load_model
 from underfoot.model.intake import Radiometric
@@ -17,7 +18,7 @@ from underfoot.model.shipped import DEFAULT_MODELS
 from underfoot.system.claims import claimed_file
 from underfoot.system.extras import require
 from underfoot_export import parallel
-from underfoot_export.data.checks import checked_dataset
+from underfoot_export.data.checks import checked_dataset, without_unseen
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.data.formats.base import Labels, Origin
 from underfoot_export.data.mixing import mixed
@@ -115,13 +116,17 @@ def _run(job: Job, choice: Choice | None, announce: Callable[[str], None]) -> Tr
         raise OptionError("--unfamiliar needs a view ahead; leave it out.")
     with parallel.cluster(job.cluster):
         if data.counts is None:
-            data = checked_dataset(data, base.classes if base else ())
+            data = checked_dataset(data, _known_classes(choice, base))
         data = data.for_model(job.input, job.radiometric, one_channel=_sees_one_channel(choice, base))
         learned, held = _cut_for_scoring(data, job.valid_share)
         if choice is None:
             choice, reason = choose_method(learned, view)
             announce(f"Picked {choice.flag}: {reason}.")
             refuse_unused(job.options, choice.method, choice.label)
+            if choice.base is None:
+                learned, held = _cut_for_scoring(without_unseen(data), job.valid_share)
+        if held.samples:
+            log.info("No split is given, so %d frames in blocks are kept out for scoring.", len(held.samples))
         roles = roles_for_base(job.roles, opened=opened, learned=learned, base=choice.base, view=view)
         options = _options(job, choice, view=view, roles=roles)
         compiled = _fit(learned, choice, options)
@@ -132,6 +137,13 @@ def _run(job: Job, choice: Choice | None, announce: Callable[[str], None]) -> Tr
     return Trained(
         model=model, view=view, learned=learned, held=held, scores=scores, coefficients=compiled.coefficients
     )
+
+
+def _known_classes(choice: Choice | None, base: ModelSpec | None) -> Sequence[TerrainClass]:
+    """The classes that need no example. Until a method is picked, the default model may yet be the base."""
+    if base:
+        return base.classes
+    return () if choice else load_model(DEFAULT_MODELS["colour"]).spec.classes
 
 
 def _with_camera_of(base: ModelSpec | None, job: Job) -> Job:
@@ -180,9 +192,7 @@ def _cut_for_scoring(data: Dataset, asked: float | None) -> tuple[Dataset, Datas
     if share is None:
         share = 0 if data.is_split or len(data.samples) < LEAST_TO_CUT else USUAL_VALID_SHARE
     learned, held = data.cut(share)
-    if held.samples:
-        log.info("No split is given, so %d frames in blocks are kept out for scoring.", len(held.samples))
-    elif asked:
+    if asked and not held.samples:
         raise OptionError(
             f"--valid-share can spare none of these {len(data.samples)} frames; label more, or leave it out."
         )

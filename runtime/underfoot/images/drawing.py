@@ -1,5 +1,8 @@
 """Frames and label maps as pictures for people."""
 
+import base64
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -38,3 +41,9 @@ def tinted(
     height, width = picture.shape[:2]
     tint = coloured(labels, colours, (width, height))
     return cv2.addWeighted(src1=picture, alpha=1 - opacity, src2=tint, beta=opacity, gamma=0, dst=out)
+
+
+def data_url(picture: np.ndarray, form: str, options: Sequence[int] = ()) -> str:
+    """The picture as a page embeds it. `form` is png or jpeg, and `options` are those of `cv2.imencode`."""
+    _, data = cv2.imencode(f".{form}", picture, options)
+    return f"data:image/{form};base64,{base64.b64encode(data.tobytes()).decode()}"

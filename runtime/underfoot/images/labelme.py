@@ -28,7 +28,7 @@ def guessed_shapes(labels: np.ndarray, names: Sequence[str], size: tuple[int, in
     """A label map as polygons on a picture of this size, the largest first, so that what lies within one is on top."""
     labels = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
     found: list[tuple[float, Shape]] = []
-    for label in np.flatnonzero(np.bincount(labels.ravel())).tolist():
+    for label in np.unique(labels).tolist():
         mask = (labels == label).view(np.uint8)
         outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         for outline in outlines:

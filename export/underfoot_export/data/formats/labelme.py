@@ -29,7 +29,7 @@ def add_labelme(found: Found, path: Path, document: dict[str, Any], *, pictures:
     size = (int(document["imageHeight"]), int(document["imageWidth"])) if document.get("imageHeight") else None
     named = [(shape["label"].strip(), shape) for shape in shapes]
     if named:
-        drawing = Drawing(path=path, picture=image.name, size=size, shapes=named, cover=_cover)
+        drawing = Drawing(path=path, picture=image.name, size=size, shapes=named, cover=cover)
         found.samples.append(LabelledImage(image, drawing))
         found.declared += [Declared(label) for label in dict(named)]
         if document.get(GUESS_KEY) == shapes_digest(shapes):
@@ -48,7 +48,7 @@ def finish_labelme(found: Found, pictures: Pictures) -> None:
         found.notes.append(f"{len(bare)} pictures have no labels, and are left out ({', '.join(bare[:5])})")
 
 
-def _cover(shape: dict[str, Any], size: Size) -> np.ndarray:
+def cover(shape: dict[str, Any], size: Size) -> np.ndarray:
     """The pixels that a shape covers, as LabelMe's own export draws them."""
     kind = shape.get("shape_type") or "polygon"
     points = as_points(shape["points"])

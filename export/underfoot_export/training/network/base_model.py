@@ -1,5 +1,6 @@
 """The model that is adapted: all that its file says about how it was trained."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,18 +29,23 @@ class BaseModel:
 
     def opinions(self, cells: np.ndarray) -> np.ndarray:
         """Its shares for these 8-bit cells before any caution: views x classes x rows x columns, where 255 is all."""
-        classes = len(self.spec.classes)
-        shape = classes, *cells.shape[2:]
-        graph = Graph()
-        layers = OnnxLayers(self.weights, graph, cells.shape[1:])
-        outputs = ARCHITECTURES[self.architecture](layers, "features", classes)
-        graph("Identity", outputs.logits, output="logits")
-        session = open_session(graph.model((1, *cells.shape[1:]), {"logits": (1, *shape)}).SerializeToString())
-        opinions = np.empty((len(cells), *shape), np.uint8)
+        layers = self.inner_layers(cells.shape[1:], ["logits"])
+        opinions = np.empty((len(cells), len(self.spec.classes), *cells.shape[2:]), np.uint8)
         for index, view in enumerate(cells):
-            (logits,) = session.run(None, {"features": cell_values(view[None])})
-            opinions[index] = np.rint(255 * softmax(logits[0], 0))
+            (logits,) = layers(cell_values(view))
+            opinions[index] = np.rint(255 * softmax(logits, 0))
         return opinions
+
+    def inner_layers(self, shape: tuple[int, ...], names: Sequence[str]) -> Callable[[np.ndarray], list[np.ndarray]]:
+        """A function from a grid of cells of this shape to those of the wiring's `Outputs` that are named."""
+        graph = Graph()
+        layers = OnnxLayers(self.weights, graph, shape)
+        outputs = ARCHITECTURES[self.architecture](layers, "features", len(self.spec.classes))
+        for name in names:
+            graph("Identity", getattr(outputs, name), output=name)
+        model = graph.model((1, *shape), dict.fromkeys(names, (1, None, None, None)))
+        session = open_session(model.SerializeToString())
+        return lambda cells: [output[0] for output in session.run(None, {"features": cells[None]})]
 
 
 def read_base(name: str, planes: int) -> BaseModel:

@@ -16,7 +16,15 @@ def forked(work: Callable[[Task], Done], tasks: Sequence[Task], *, least_each: i
     """What `work` makes of each task, in order. A worker is started only for `least_each` tasks or more."""
     cv2.setNumThreads(0)  # its thread pool does not survive a fork
     workers = min(cpu_count(), MOST_WORKERS, len(tasks) // least_each)
-    return iter(DataLoader(_Work(work), None, sampler=tasks, num_workers=workers, collate_fn=_unchanged))
+    loader = DataLoader(
+        _Work(work),
+        batch_size=None,
+        sampler=tasks,
+        num_workers=workers,
+        collate_fn=_unchanged,
+        multiprocessing_context="fork" if workers else None,
+    )
+    return iter(loader)
 
 
 class _Work(Dataset[Any]):

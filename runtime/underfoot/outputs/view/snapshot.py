@@ -1,6 +1,5 @@
 """One report as the page wants it: a verdict that fits in one packet, and pictures of any size."""
 
-import base64
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
@@ -9,7 +8,7 @@ import cv2
 import numpy as np
 
 from underfoot.classes import UNKNOWN, TerrainClass, palette
-from underfoot.images.drawing import coloured, viewable
+from underfoot.images.drawing import coloured, data_url, viewable
 from underfoot.outputs.base import RunInfo
 from underfoot.products.cost_grid import CostGrid
 from underfoot.report import Report
@@ -45,13 +44,13 @@ def snapshot(report: Report, run: RunInfo, side: int) -> dict[str, Any]:
     colours = palette(run.classes)
     state = {
         "size": [width, height],
-        "labels": _data_url(coloured(report.labels, colours, size), "png"),
+        "labels": data_url(coloured(report.labels, colours, size), "png"),
         "legend": _legend(run.classes, colours),
         "budget_ms": report.budget_ms,
     }
     if report.pixels is not None:
         picture = cv2.resize(viewable(report.pixels, report.span), size)
-        state["picture"] = _data_url(picture, "jpeg", [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        state["picture"] = data_url(picture, "jpeg", [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
     if report.ground:
         state["grid"] = _grid(report.ground) | {"vehicle_width_m": run.settings.ground.vehicle_width_m}
     if report.aerial:
@@ -67,9 +66,4 @@ def _legend(classes: Sequence[TerrainClass], colours: np.ndarray) -> list[tuple[
 def _grid(grid: CostGrid) -> dict[str, Any]:
     """The costs go as a grey picture, with ahead at the top. What is not known is white."""
     from_above = np.ascontiguousarray(grid.costs.T[::-1, ::-1]).view(np.uint8)
-    return grid.row() | {"costs": _data_url(from_above, "png"), "cell_m": grid.cell_m}
-
-
-def _data_url(picture: np.ndarray, form: str, options: Sequence[int] = ()) -> str:
-    _, data = cv2.imencode(f".{form}", picture, options)
-    return f"data:image/{form};base64,{base64.b64encode(data.tobytes()).decode()}"
+    return grid.row() | {"costs": data_url(from_above, "png"), "cell_m": grid.cell_m}

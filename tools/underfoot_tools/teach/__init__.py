@@ -1,0 +1,1 @@
+"""`underfoot teach`: a page on which strokes teach a model new ground."""

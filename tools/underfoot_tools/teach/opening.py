@@ -1,0 +1,46 @@
+"""From the command's flags to a sitting."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from underfoot import Config
+from underfoot.build import mounting_of, source_of
+from underfoot.classes import TerrainClass
+from underfoot.frames import apparent_kind
+from underfoot.model.file import load_model
+from underfoot.model.shipped import DEFAULT_MODELS
+from underfoot_export.data.footage import upright_frames
+from underfoot_export.data.scratch import scratch_folder
+from underfoot_export.training.job import Job
+from underfoot_export.training.network.base_model import read_base
+
+from .preview import Preview
+from .reel import Reel
+from .sitting import Sitting
+from .workbook import Workbook
+
+# Where no base has classes to hand on. A table needs two.
+FIRST_CLASSES = {
+    "ahead": (TerrainClass("ground", "#b2b099", "drivable"), TerrainClass("obstacle", "#ff0000")),
+    "above": (TerrainClass("field", "#80ff00", "landable"), TerrainClass("obstacle", "#ff0000")),
+}
+
+
+def open_sitting(settings: Config, job: Job, *, view: str | None) -> Sitting:
+    """`job` has the folder of strokes, the model's file, and any base that the user named."""
+    source = source_of(settings)
+    source.kind = settings.source.input or source.kind
+    footage = upright_frames(source, mounting_of(settings, source), "Reading")
+    reel = Reel(((name, pixels) for _, name, pixels in footage), scratch_folder())
+
+    kind = source.kind or apparent_kind(reel.pixels(reel.names[0]))
+    name = str(job.base or DEFAULT_MODELS.get(kind, DEFAULT_MODELS["grey"]))
+    spec = load_model(name).spec
+    base = read_base(name, spec.planes if kind == "colour" else 1)
+    base_view = "ahead" if getattr(spec.extractor, "upright", True) else "above"
+    view = view or base_view
+    knows = view == base_view and (spec.input == kind or (spec.input, kind) == ("grey", "colour"))
+
+    workbook = Workbook(Path(str(job.dataset)), spec.classes if knows else FIRST_CLASSES[view])
+    job = replace(job, base=name if knows else job.base, input=source.kind, options={"view": view}, valid_share=0)
+    return Sitting(reel, workbook, Preview(base, keeps_classes=knows), job)
