@@ -18,15 +18,11 @@ from underfoot_export.training.network.rehearsal import OPINION_WEIGHT, Rehearsa
 
 
 def test_the_gradient_of_an_opinion_is_torchs(rng):
-    opinions = rng.integers(0, 100, (2, 4, 3, 5), np.uint8)
-    meanings = rng.random((4, 6), np.float32)
+    opinions = rng.integers(0, 100, (2, 6, 3, 5), np.uint8)
     logits = torch.randn(2, 3, 5, 6, requires_grad=True)
-    agreement = logits.softmax(3) @ torch.tensor(meanings).T
-    (-OPINION_WEIGHT * torch.tensor(opinions / 255).permute(0, 2, 3, 1) * agreement.log()).sum().backward()
+    (-OPINION_WEIGHT * torch.tensor(opinions / 255).permute(0, 2, 3, 1) * logits.log_softmax(3)).sum().backward()
     unlabelled = np.full((2, 3, 5), 255, np.uint8)
-    rehearsal = Rehearsal(
-        labels=unlabelled, label_weights=np.zeros(256, np.float32), opinions=opinions, meanings=meanings
-    )
+    rehearsal = Rehearsal(labels=unlabelled, label_weights=np.zeros(256, np.float32), opinions=opinions)
     np.testing.assert_allclose(rehearsal.gradient(np.arange(2), logits.detach().numpy()), logits.grad, atol=1e-5)
 
 

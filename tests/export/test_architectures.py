@@ -81,7 +81,6 @@ def test_the_numpy_net_has_torchs_outputs_and_gradients(tiny_is_the_default, nam
         labels=labels,
         label_weights=np.pad(weights, (0, 253)),
         opinions=np.zeros((2, 3, 16, 32), np.uint8),
-        meanings=np.eye(3, dtype=np.float32),
     )
     for layer, gradient in ours.gradients(cells.numpy(), partial(rehearsal.gradient, np.arange(2)), strange).items():
         conv = net.convs[layer]

@@ -66,6 +66,12 @@ def _unwind_on_signals() -> None:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
+def _end_quickly() -> None:
+    """Keeps Python from searching every library for garbage as it ends."""
+    if "torch" not in sys.modules:  # whose compiler would report pages of leaks
+        gc.freeze()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(__version__)
 def main() -> None:
@@ -74,7 +80,7 @@ def main() -> None:
 
     tqdm.set_lock(threading.RLock())  # from Python 3.14 on, its own lock starts a process to clean up after it
     _unwind_on_signals()
-    atexit.register(gc.freeze)  # Python would otherwise search every library for garbage as it ends
+    atexit.register(_end_quickly)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be text
     logging.basicConfig(format="%(message)s")

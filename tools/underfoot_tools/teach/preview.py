@@ -22,7 +22,7 @@ FOLDS = 3
 
 @dataclass(frozen=True)
 class Stroked:
-    """The cells of one frame that strokes cross."""
+    """The cells of one frame that strokes cross, and a sample of the rest."""
 
     cells: Cells
     labels: np.ndarray
@@ -61,8 +61,8 @@ class Preview:
             cover = cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_AREA).ravel()
             winners[cover > most] = label
             most = np.maximum(most, cover)
-        crossed = np.flatnonzero(winners != UNKNOWN)
-        return Stroked(self._eye(self._features(pixels).values[0]).only(crossed), winners[crossed])
+        chosen = np.union1d(np.flatnonzero(winners != UNKNOWN), self._sampled)
+        return Stroked(self._eye(self._features(pixels).values[0]).only(chosen), winners[chosen])
 
     def labels(self, spread: Spread, pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """A label map of this width and height."""
@@ -76,18 +76,20 @@ class Preview:
         return self._extract(np.atleast_3d(viewable(pixels)), 0)
 
 
-def spread_of(frames: Sequence[Stroked], same: np.ndarray) -> Spread:
-    return Spread(Cells.joined([frame.cells for frame in frames]), np.hstack([frame.labels for frame in frames]), same)
+def spread_of(frames: Sequence[Stroked], inheritance: Inheritance) -> Spread:
+    cells = Cells.joined([frame.cells for frame in frames])
+    return Spread(cells, np.hstack([frame.labels for frame in frames]), inheritance)
 
 
-def right_on_unseen(frames: Sequence[Stroked], same: np.ndarray) -> float | None:
+def right_on_unseen(frames: Sequence[Stroked], inheritance: Inheritance) -> float | None:
     """The share of the strokes that is labelled rightly by what the other frames teach. It takes two frames."""
-    frames = [frame for frame in frames if len(frame.labels)]
+    frames = [frame for frame in frames if (frame.labels != UNKNOWN).any()]
     folds = min(FOLDS, len(frames))
     if folds < 2:
         return None
     right = []
     for fold in range(folds):
-        spread = spread_of([frame for index, frame in enumerate(frames) if index % folds != fold], same)
-        right += [spread.memberships(frame.cells).argmax(1) == frame.labels for frame in frames[fold::folds]]
+        spread = spread_of([frame for index, frame in enumerate(frames) if index % folds != fold], inheritance)
+        for frame in frames[fold::folds]:
+            right.append((spread.memberships(frame.cells).argmax(1) == frame.labels)[frame.labels != UNKNOWN])
     return float(np.hstack(right).mean())

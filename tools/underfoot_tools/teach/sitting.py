@@ -91,7 +91,7 @@ class Sitting:
             # The frame most worth a stroke is doubtful, and unlike all that was painted.
             worth = (1 - memberships.max(1) + spread.strangeness(self._samples)).reshape(len(self.names), -1).mean(1)
             worth[taught] = -1
-            sentences = [unseen_sentence(right_on_unseen(stroked, inheritance.same))]
+            sentences = [unseen_sentence(right_on_unseen(stroked, inheritance))]
             if taught and inheritance.same.any():
                 sentences.append(self._lost(memberships.argmax(1), inheritance.classes))
             return {"next": np.argsort(-worth)[:2].tolist(), "sentences": sentences}
@@ -112,7 +112,7 @@ class Sitting:
     def _relearn(self) -> None:
         self._written = None
         self._inheritance = self._preview.inheritance(self._workbook.classes)
-        self._spread = spread_of(list(self._stroked.values()), self._inheritance.same)
+        self._spread = spread_of(list(self._stroked.values()), self._inheritance)
 
     def _taught(self) -> list[int]:
         return [index for index, name in enumerate(self.names) if self._workbook.shapes(name)]

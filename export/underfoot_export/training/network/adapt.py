@@ -29,13 +29,17 @@ from .caution import cautious_mixing, refuse_idle_caution
 from .finish import Finish
 from .inheritance import Inheritance, inherit, knows_such_frames
 from .numpy_net import Matrices, NumpyNet
-from .rehearsal import Rehearsal, base_shares, label_weights, meanings_of
+from .rehearsal import Rehearsal, label_weights, opinion_of, spread_over
+from .spreading import Eye
 
 log = logging.getLogger(__name__)
 
 # Learning rates, as shares of each layer's own size of weights.
 RATE = 0.015
 LOGITS_RATE = 0.1
+LEAST_STEPS = 260
+MOST_STEPS = 3000
+KEPT = 0.2  # it ends this far back towards the base's weights, and so forgets less of the base's hazards
 BATCH = 8
 SHARDS = 2  # of a step; fixed, so that the model does not depend on the machine's cores
 BALANCE = 0.2
@@ -65,17 +69,18 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
     balance = class_weights(rest.shares, BALANCE)
     mixing = _mixing(base, inheritance, rest.shares, caution=options.caution)
     extractor = CellGrid(*cells_size(dataset, options.upright), options.upright)
-    steps = options.steps or int(np.clip(8 * len(dataset.samples), 520, 3000))
+    steps = options.steps or int(np.clip(8 * len(dataset.samples), LEAST_STEPS, MOST_STEPS))
     hazards = Hazards(inheritance.classes)
     pool = _pool(rest, extractor, options, count=options.views or min(2 * steps, 3000), hazards=hazards)
 
-    opinions = base.opinions(pool.cells)
-    shares = base_shares(pool.labels, opinions, len(inheritance.classes))
+    eye = Eye(base, pool.cells.shape[1:])
+    with threadpool_limits(1), ThreadPoolExecutor(SHARDS) as threads:
+        spread = spread_over(pool.cells, pool.labels, eye, inheritance)
+        opinions = np.zeros((len(pool.cells), len(inheritance.classes), *pool.labels.shape[1:]), np.uint8)
+        if knows:
+            opinions[:] = list(threads.map(partial(opinion_of, eye=eye, spread=spread), pool.cells, pool.labels))
     rehearsal = Rehearsal(
-        labels=pool.labels,
-        label_weights=label_weights(pool.labels, balance, hazards.water),
-        opinions=opinions,
-        meanings=meanings_of(shares, inheritance) if knows else np.zeros_like(shares),
+        labels=pool.labels, label_weights=label_weights(pool.labels, balance, hazards.water), opinions=opinions
     )
     weights = rest.shares * balance
     spec = msgspec.structs.replace(
@@ -84,11 +89,14 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
         priors=as_priors(inheritance.weights(weights, base.spec)),
         credit=_joined_credit(options.credit, base.spec.credit),
     )
-    first_weights = base.weights | {"logits": _first_logits(base, inheritance, shares)}
+    first_weights = base.weights | {"logits": _first_logits(base, inheritance, spread.taken_for)}
     net = NumpyNet(base.architecture, first_weights, len(inheritance.classes))
     finish = Finish(net, mixing, base.temperature)
     with threadpool_limits(1):  # the net's products are too small to share, and waiting threads would spin
+        first = {name: matrix.copy() for name, matrix in net.matrices.items()}
         _fit(net, pool, rehearsal, steps=steps, options=options)
+        for name, matrix in net.matrices.items():
+            matrix += knows * KEPT * (first[name] - matrix)
         samples = pool.familiar_samples()
         if options.upright and base.novelty_threshold is not None:  # the user's own ground is familiar from now on
             _, novelty = net.raw(samples)

@@ -8,9 +8,7 @@ import onnx
 
 from underfoot import UnderfootError
 from underfoot.model.file import ModelSpec, load_model, open_session
-from underfoot_export.augment.cells import cell_values
 from underfoot_export.graphs.builder import Graph
-from underfoot_export.graphs.mlp import softmax
 
 from .architectures import ARCHITECTURES, METADATA_KEY, UNNAMED
 from .finish import finishing_of
@@ -26,15 +24,6 @@ class BaseModel:
     mixing: np.ndarray
     temperature: float
     novelty_threshold: float | None
-
-    def opinions(self, cells: np.ndarray) -> np.ndarray:
-        """Its shares for these 8-bit cells before any caution: views x classes x rows x columns, where 255 is all."""
-        layers = self.inner_layers(cells.shape[1:], ["logits"])
-        opinions = np.empty((len(cells), len(self.spec.classes), *cells.shape[2:]), np.uint8)
-        for index, view in enumerate(cells):
-            (logits,) = layers(cell_values(view))
-            opinions[index] = np.rint(255 * softmax(logits, 0))
-        return opinions
 
     def inner_layers(self, shape: tuple[int, ...], names: Sequence[str]) -> Callable[[np.ndarray], list[np.ndarray]]:
         """A function from a grid of cells of this shape to those of the wiring's `Outputs` that are named."""
