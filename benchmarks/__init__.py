@@ -4,6 +4,6 @@ Each suite is a module with a function `run`, which takes a `Setup` and yields t
 """
 
 SUITES = (
-    *("models", "travel", "robustness", "hidden", "papers", "learning", "landing"),
+    *("models", "travel", "robustness", "hidden", "papers", "learning", "teaching", "landing"),
     *("startup", "sources", "commands", "whole_run", "outputs", "service", "soak"),
 )

@@ -20,8 +20,8 @@ from underfoot_tools.cli import main
 from underfoot_tools.firmware.profiles import Sensor, profile
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# A command that would change this machine, or reach a device or another machine, has only its flags checked.
-NEEDS_HARDWARE = re.compile(r"^(install|update|service)\b|/dev/|://|--cluster")
+# A command that would wait for a person, change this machine, or reach a device, has only its flags checked.
+CANNOT_RUN = re.compile(r"^(teach|install|update|service)\b|/dev/|://|--cluster")
 
 
 def write_drive(path):
@@ -63,7 +63,7 @@ def commands_in(block):
 
 
 def run_command(underfoot, arguments):
-    if NEEDS_HARDWARE.search(" ".join(arguments)):
+    if CANNOT_RUN.search(" ".join(arguments)):
         name, *flags = arguments
         main.get_command(None, name).make_context(name, flags)
         return

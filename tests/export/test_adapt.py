@@ -10,6 +10,7 @@ import torch
 from places import STORED
 from underfoot import Labeler
 from underfoot.model.shipped import model_path
+from underfoot.sim import Drive
 from underfoot_export.training import choice
 from underfoot_export.training.network.architectures import unet_1
 from underfoot_export.training.network.numpy_net import NumpyNet
@@ -88,3 +89,16 @@ def test_a_class_that_only_the_base_has_seen_keeps_its_place(underfoot, dataset,
         "train", dataset, "--classes", tmp_path / "c.csv", "--from", "offroad", "--steps", 4, "-o", tmp_path / "m"
     )
     assert Labeler(tmp_path / "m").classes[4] == "obstacle" and "No frame shows obstacle" in caplog.text
+
+
+def test_unlabelled_pictures_join_an_adaptation_with_no_teacher(underfoot, dataset, tmp_path):
+    (tmp_path / "bare").mkdir()
+    cv2.imwrite(str(tmp_path / "bare/a.png"), Drive(77).render(0)[0])
+    quick = "--steps", 4, "--views", 16
+    bare = "--unlabelled", tmp_path / "bare", 1
+    underfoot("train", dataset, "--from", "offroad", *quick, "-o", tmp_path / "without")
+    underfoot("train", dataset, "--from", "offroad", *quick, *bare, "-o", tmp_path / "with")
+    frame = Drive(78).render(0)[0]
+    assert not np.array_equal(*(Labeler(tmp_path / name)(frame).memberships for name in ("with", "without")))
+    from_above = "train", dataset, "--from", "offroad", "--view", "above", *bare, "-o", tmp_path / "m"
+    assert "knows such frames" in underfoot.fails(*from_above)

@@ -7,16 +7,20 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 from browsing import LAPTOP, PHONE, SIDEWAYS, overflows
 from fakes import eventually, free_port, write_calibration
-from underfoot import UnderfootError, load_config
+from underfoot import Loop, UnderfootError, load_config
+from underfoot.outputs.base import Losses
 from underfoot.outputs.view import saving, server
+from underfoot.outputs.view.snapshot import verdict
 
 TOKEN = "a-token-for-tests"
 PAINTED = "id => document.getElementById(id).getContext('2d').getImageData(0, 0, 999, 999).data.some(Boolean)"
@@ -102,6 +106,13 @@ def test_nothing_is_drawn_unwatched_and_a_stalled_browser_holds_up_nothing(viewe
         before = loop.summary.frames
         eventually(lambda: drawn and loop.summary.frames > before + 20)
         assert status(port, "/state", X_Underfoot_Token="none") == 200 and not loop.summary.statuses["late"]
+
+
+def test_a_step_down_and_its_model_are_shown():
+    (report,) = Loop("sim:", frames=1)
+    run = SimpleNamespace(simulated=False, losses=Losses())
+    shown = verdict(replace(report, step=2, model="/models/quick.onnx"), run)
+    assert (shown["model"], shown["notes"]) == ("quick.onnx", ["Stepped down 2 to keep the budget"])
 
 
 def test_beyond_loopback_it_needs_a_token():

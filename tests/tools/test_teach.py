@@ -181,6 +181,9 @@ def test_it_refuses_before_the_painting_what_it_could_not_finish(underfoot, vide
     (tmp_path / "other").mkdir()
     (tmp_path / "other/notes.json").write_text("[]")
     assert "expected a LabelMe file" in underfoot.fails("teach", video, "--strokes", "other")
+    (tmp_path / "other/notes.json").rename(tmp_path / "other/holiday.png")
+    assert "holiday.png has no LabelMe file" in underfoot.fails("teach", video, "--strokes", "other")
+    assert not (tmp_path / "mine-strokes").exists()
 
 
 def test_a_long_drive_is_thinned_evenly_and_blind_frames_are_left_out(tmp_path, scene, monkeypatch):
@@ -199,6 +202,8 @@ def test_the_workbook_keeps_what_labelme_drew_and_refuses_what_training_could_no
     assert workbook.classes == classes
     workbook.put_class("trail", TerrainClass("path", "#aaaaaa", "drivable"))
     assert Workbook(tmp_path, ()).shapes("a.b") == [box | {"label": "path"}]
+    (tmp_path / "classes.csv").unlink()
+    assert [entry.name for entry in Workbook(tmp_path, classes).classes] == ["trail", "=rock", "path"]
     for name in ("PATH", "ignore", "a\nb"):
         with pytest.raises(UnderfootError, match="called"):
             workbook.put_class(None, TerrainClass(name, "#000000"))

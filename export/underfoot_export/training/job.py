@@ -83,7 +83,7 @@ def run(job: Job, announce: Callable[[str], None] = log.info) -> Trained:
     choice = named_choice(job.method, job.base, job.options)
     if choice:
         refuse_unused(job.options, choice.method, choice.label)
-    _refuse_untaught(job.options)
+    _refuse_untaught(job)
     require("train")
     with claimed_file(Path(job.output), job.overwrite) if job.output else nullcontext():
         return _run(job, choice, announce)
@@ -100,9 +100,10 @@ def _check(job: Job) -> None:
         raise OptionError(f"--valid-share must be {SHARE}, and is {job.valid_share!r}.")
 
 
-def _refuse_untaught(options: Mapping[str, Any]) -> None:
+def _refuse_untaught(job: Job) -> None:
+    """Adapting spreads the labels by itself; learning from nothing needs a teacher for that."""
     for name in ("rough", "unlabelled", "outliner"):
-        if options.get(name) and not options.get("teacher"):
+        if job.options.get(name) and not (job.base or job.options.get("teacher")):
             raise OptionError(f"--{name} needs a teacher to make the labels; add --teacher facebook/dinov2-small.")
 
 

@@ -100,6 +100,9 @@ class NetworkOptions(CellsOptions):
         within=Range(0, 5),
     )
     simulated: float = option(0.0, "cells-context: the share of views from sim:.", within=SHARE)
+    unlabelled: Weighted = _weighted(
+        "cells-context: pictures with no labels, and their weight where the dataset has 1."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +115,6 @@ class ContextOptions(NetworkOptions):
     )
     also: Weighted = _weighted("cells-context: a further dataset, and its weight where the first has 1.")
     rough: Weighted = _weighted("cells-context: likewise, with labels that the teacher should draw again.")
-    unlabelled: Weighted = _weighted("cells-context: likewise, a folder of pictures for the teacher to label.")
     unfamiliar: Sequence[str | os.PathLike[str]] = option(
         (), "cells-context: pictures that the model should call unfamiliar.", within=Folders(), metavar="FOLDER"
     )

@@ -1,4 +1,5 @@
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,10 @@ def teach(*, source: str, output: Path, strokes: Path | None, host: str, port: i
         if sys.stderr.isatty() and not flags["no_browser"]:
             click.launch(address)
 
-    # The preview's products are too small to share, and waiting threads would spin.
-    with listening(host, port) as listener, claimed(folder / "strokes"), threadpool_limits(1):
-        serve(open_sitting(settings, job, view=flags["view"]), listener, announce)
+    try:
+        # The preview's products are too small to share, and waiting threads would spin.
+        with listening(host, port) as listener, claimed(folder / "strokes"), threadpool_limits(1):
+            serve(open_sitting(settings, job, view=flags["view"]), listener, announce)
+    finally:
+        with suppress(OSError):  # unless nothing was painted
+            folder.rmdir()

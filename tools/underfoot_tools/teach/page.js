@@ -71,6 +71,7 @@ function goTo(index) {
 }
 
 function painted(frame, before) {
+  if (easel.frame.index === frame.index) easel.frame = frame; // it may have been fetched again during the stroke
   undoable.push([frame, before]);
   save(frame);
 }

@@ -1,7 +1,10 @@
 """One sitting at the page: the frames, their strokes, and what those teach. Its methods are called one at a time."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cv2
@@ -13,6 +16,7 @@ from underfoot.images.drawing import coloured, data_url, viewable
 from underfoot.images.labelme import Shape, shapes_digest
 from underfoot.limits import MIN_SIDE
 from underfoot_export.data.colours import unused_colour
+from underfoot_export.data.scratch import scratch_folder
 from underfoot_export.training.job import Job, run
 from underfoot_export.training.network.spreading import Cells
 
@@ -23,6 +27,8 @@ from .workbook import Workbook
 
 PICTURE_SIDE = 1280
 OVERLAY_SIDE = 640
+UNPAINTED_FRAMES = 24
+UNPAINTED_WEIGHT = 0.5
 
 
 class Sitting:
@@ -101,13 +107,23 @@ class Sitting:
     def write_model(self) -> dict[str, Any]:
         if not self._taught():
             raise UnderfootError("Paint a few strokes first.")
-        model = run(self._job).model
+        with TemporaryDirectory(dir=scratch_folder()) as folder:
+            model = run(self._with_unpainted(self._job, Path(folder))).model
         self._job = replace(self._job, overwrite=True)  # the file is now this sitting's own
         self._written = Labeler(model, input=self._job.input)
         sentences = [f"Wrote {model.name} from {len(self._taught())} frames. The overlay now shows that model."]
         if self._inheritance.same.any():
             sentences.append(self._lost(self._sampled_labels(self._written), model.spec.classes))
         return {"sentences": sentences}
+
+    def _with_unpainted(self, job: Job, folder: Path) -> Job:
+        """The job, with frames that have no strokes. The user has seen the preview on those, and expects it."""
+        unpainted = [name for name in self.names if not self._workbook.shapes(name)]
+        if not (unpainted and self._inheritance.same.any()):
+            return job
+        for number, name in enumerate(unpainted[:: math.ceil(len(unpainted) / UNPAINTED_FRAMES)]):
+            cv2.imwrite(str(folder / f"{number}.bmp"), viewable(self._reel.pixels(name)))  # which is quickest
+        return replace(job, options={**job.options, "unlabelled": [(folder, UNPAINTED_WEIGHT)]})
 
     def _relearn(self) -> None:
         self._written = None

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,15 @@ from underfoot import UnderfootError
 from underfoot.classes import MAX_CLASSES, TerrainClass, find_label
 from underfoot.frames import checked
 from underfoot.images.labelme import RAW, Shape, write_for_labelling
-from underfoot.images.reading import read_frame
+from underfoot.images.reading import is_image, read_frame
 from underfoot.system.files import check_space, whole_file
 from underfoot_export.data.class_file import read_class_table, write_class_table
 from underfoot_export.data.class_table import ClassTable, is_class_name, means_unlabelled, no_ids
+from underfoot_export.data.colours import unused_colour
 from underfoot_export.data.formats.labelme import cover
 from underfoot_export.data.formats.shapes import Drawing
+
+MOST_SHAPES = 1000  # on one frame
 
 
 class Workbook:
@@ -24,11 +27,13 @@ class Workbook:
         """`first_classes` are for a folder that has no table yet."""
         self.folder = folder
         self._table_path = folder / "classes.csv"
-        self.classes = read_class_table(self._table_path).classes if self._table_path.exists() else tuple(first_classes)
         self._documents = {
             path.relative_to(folder).as_posix().removesuffix(".json"): _read_document(path)
             for path in sorted(folder.rglob("*.json"))
         }
+        self._refuse_other_pictures()
+        has_table = self._table_path.exists()
+        self.classes = read_class_table(self._table_path).classes if has_table else self._with_drawn(first_classes)
 
     @property
     def names(self) -> list[str]:
@@ -40,12 +45,14 @@ class Workbook:
         return shapes
 
     def pixels(self, name: str) -> np.ndarray:
-        picture = self._path(name).parent / self._documents[name]["imagePath"]
+        picture = self._picture(name)
         counts = picture.parent / RAW / picture.name
         return checked(read_frame(counts if counts.exists() else picture))
 
     def labels(self, name: str, shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:
         """The shapes, drawn as training draws them. It refuses any that training would."""
+        if len(shapes) > MOST_SHAPES:
+            raise UnderfootError(f"{name}: a frame takes at most {MOST_SHAPES:,} strokes; erase some")
         named = [(str(shape.get("label", "")).strip(), shape) for shape in shapes]
         drawing = Drawing(path=self._path(name), picture=name, size=size, shapes=named, cover=cover)
         return drawing.draw(ClassTable(self._table_path, self.classes, no_ids()), size)
@@ -77,6 +84,24 @@ class Workbook:
             self._rename(old, entry.name)
         self._write_table(changed)
 
+    def _refuse_other_pictures(self) -> None:
+        """They would be overwritten, or be masks whose ids a new table would change."""
+        own = {self._picture(name) for name in self.names}
+        for path in self.folder.rglob("*"):
+            if path.is_file() and path not in own and path.parent.name != RAW and is_image(path):
+                raise UnderfootError(f"{path} has no LabelMe file; move it away, or keep the strokes in another folder")
+
+    def _with_drawn(self, classes: Sequence[TerrainClass]) -> tuple[TerrainClass, ...]:
+        """These classes, and then any others that were drawn in LabelMe."""
+        found = list(classes)
+        for name in sorted({shape["label"].strip() for frame in self.names for shape in self.shapes(frame)}):
+            if find_label(name, found) is None and is_class_name(name) and not means_unlabelled(name):
+                found.append(TerrainClass(name, unused_colour(found)))
+        return tuple(found)
+
+    def _picture(self, name: str) -> Path:
+        return self._path(name).with_name(PureWindowsPath(self._documents[name]["imagePath"]).name)
+
     def _rename(self, label: int, new_name: str) -> None:
         def renamed(shape: Shape) -> Shape:
             return shape | {"label": new_name} if find_label(shape["label"].strip(), self.classes) == label else shape
@@ -103,7 +128,8 @@ class Workbook:
 def _read_document(path: Path) -> dict[str, Any]:
     try:
         document: dict[str, Any] = json.loads(path.read_bytes())
-        if isinstance(document["imagePath"], str) and all(isinstance(shape, dict) for shape in document["shapes"]):
+        texts = [document["imagePath"], *(shape["label"] for shape in document["shapes"])]
+        if all(isinstance(text, str) and text for text in texts):
             return document
     except (ValueError, KeyError, TypeError, RecursionError):
         pass

@@ -19,6 +19,7 @@ from underfoot_export.augment.views import STRANGERS, Augmented, cells_size
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.graphs.writer import Compiled
 from underfoot_export.training.methods import AdaptOptions
+from underfoot_export.training.options import OptionError
 from underfoot_export.training.shared.adam import Adam
 from underfoot_export.training.shared.balance import class_weights
 from underfoot_export.training.shared.spec import as_priors, model_spec
@@ -40,6 +41,7 @@ LOGITS_RATE = 0.1
 LEAST_STEPS = 260
 MOST_STEPS = 3000
 KEPT = 0.2  # it ends this far back towards the base's weights, and so forgets less of the base's hazards
+MOST_UNLABELLED = 100  # frames
 BATCH = 8
 SHARDS = 2  # of a step; fixed, so that the model does not depend on the machine's cores
 BALANCE = 0.2
@@ -62,6 +64,8 @@ class _Pool:
 def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
     base = read_base(options.base, dataset.planes)
     knows = knows_such_frames(base.spec, dataset, options.upright)
+    if not knows and options.unlabelled:
+        raise OptionError(f"--unlabelled needs a base that knows such frames, and {options.base} does not.")
     if not knows:
         log.info("%s learned another view or kind of camera, so its other classes are not kept.", options.base)
     inheritance = inherit(dataset.table.classes, base.spec.classes, options.roles, keep=knows)
@@ -69,7 +73,8 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
     balance = class_weights(rest.shares, BALANCE)
     mixing = _mixing(base, inheritance, rest.shares, caution=options.caution)
     extractor = CellGrid(*cells_size(dataset, options.upright), options.upright)
-    steps = options.steps or int(np.clip(8 * len(dataset.samples), LEAST_STEPS, MOST_STEPS))
+    labelled = sum(sample.origin.labels != "none" for sample in dataset.samples)
+    steps = options.steps or int(np.clip(8 * labelled, LEAST_STEPS, MOST_STEPS))
     hazards = Hazards(inheritance.classes)
     pool = _pool(rest, extractor, options, count=options.views or min(2 * steps, 3000), hazards=hazards)
 
@@ -133,7 +138,7 @@ def _first_logits(base: BaseModel, inheritance: Inheritance, shares: np.ndarray)
 def _pool(dataset: Dataset, extractor: CellGrid, options: AdaptOptions, *, count: int, hazards: Hazards) -> _Pool:
     parts = from_views(
         partial(_cells, extractor=extractor, planes=dataset.planes),
-        dataset,
+        _with_few_unlabelled(dataset),
         extractor,
         count=count,
         seed=options.seed,
@@ -143,6 +148,13 @@ def _pool(dataset: Dataset, extractor: CellGrid, options: AdaptOptions, *, count
     )
     cells, labels, strange = zip(*(view for part in parts for view in part), strict=True)
     return _Pool(np.array(cells), np.array(labels), np.array(strange))
+
+
+def _with_few_unlabelled(dataset: Dataset) -> Dataset:
+    """Or the few views of a short training would pass over labelled frames."""
+    is_bare = np.array([sample.origin.labels == "none" for sample in dataset.samples])
+    bare = np.flatnonzero(is_bare)
+    return dataset.only(np.union1d(np.flatnonzero(~is_bare), bare[:: 1 + len(bare) // MOST_UNLABELLED]))
 
 
 def _cells(
