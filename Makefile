@@ -51,8 +51,8 @@ models: .venv/dev
 	$(if $(DATA),,$(error the recipes need their datasets; name the folder that holds them with DATA=folder))
 	$(call TRAIN,surf-mlp) $(PAPER) --method surf-mlp
 	$(call TRAIN,surf-svm) $(PAPER) --method surf-svm
-	$(call TRAIN,offroad) $(WORLD) --views 75000 --steps 22000
-	$(call TRAIN,offroad-mono) $(WORLD) --views 40000 --steps 12000 --input grey
+	$(call TRAIN,offroad) $(WORLD) --views 50000 --steps 17000
+	$(call TRAIN,offroad-mono) $(WORLD) --views 30000 --steps 11000 --input grey
 
 # The wheels that each board's system gets. numpy stays at apt's version where apt's picamera2 is built against it.
 PIN = echo '$(3)' | $(BIN)/uv pip compile --quiet --no-header --no-annotate --only-binary :all: --extra vehicle \

@@ -13,7 +13,7 @@ from underfoot.model.extract import CellGrid
 from underfoot_export.augment.cells import cell_values, cells_of
 from underfoot_export.augment.roles import OBSTACLE_NAMES, PERSON_NAMES, labels_of_names, with_role
 from underfoot_export.augment.views import Augmented, Views
-from underfoot_export.training.shared.precision import quick_device, quick_floats
+from underfoot_export.training.shared.precision import quick_floats
 from underfoot_export.training.shared.workers import forked
 from underfoot_export.training.teacher.lessons import HINTS
 
@@ -74,7 +74,7 @@ class ViewTensors:
 
     def cells(self, numbers: range) -> np.ndarray:
         """These views as the extractor gives them: views x features x rows x columns."""
-        return cell_values(self.pool(numbers)["cells"].permute(0, 3, 1, 2).contiguous().cpu().numpy())
+        return cell_values(self.pool(numbers)["cells"].permute(0, 3, 1, 2).contiguous().numpy())
 
     def pool(self, numbers: range) -> Batch:
         """All of these views at once."""
@@ -84,7 +84,7 @@ class ViewTensors:
         for start, batch in zip(starts, forked(self._batch, parts, least_each=LEAST_FOR_A_WORKER), strict=True):
             for key, values in batch.items():
                 if key not in pool:
-                    pool[key] = values.new_empty((len(numbers), *values.shape[1:]), device=quick_device())
+                    pool[key] = values.new_empty((len(numbers), *values.shape[1:]))
                 pool[key][start : start + len(values)] = values
         return pool
 

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from underfoot_export.augment.cells import CELL_LEVELS
 from underfoot_export.training.shared.optimise import Muon, label_loss, rate_factor
-from underfoot_export.training.shared.precision import in_quick_floats, quick_device, quick_floats
+from underfoot_export.training.shared.precision import in_quick_floats, quick_floats
 from underfoot_export.training.teacher.lessons import HINTS
 
 from .batches import Batch
@@ -42,7 +42,7 @@ class Student(nn.Module):
         self.net = net
         self.half_hints = nn.Conv2d(net.half_width, HINTS, 1)
         self.quarter_hints = nn.Conv2d(net.quarter_width, HINTS, 1)
-        self.class_weights = class_weights.to(quick_device())
+        self.class_weights = class_weights
 
     def loss(self, batch: Batch) -> torch.Tensor:
         with in_quick_floats():
@@ -78,7 +78,6 @@ class Student(nn.Module):
 
         `make_pool` gives the views of any numbers below `views`.
         """
-        self.to(quick_device())
         optimisers = self._optimisers()
         first = 0
         if saved:
@@ -99,7 +98,7 @@ class Student(nn.Module):
                 pool.clear()  # so that two are never in memory
                 pool = make_pool(range(pool_number, views, pools))
             chooser.manual_seed(seed + 1_000_003 * step)  # so that a resumed run draws the same batches
-            chosen = torch.randint(len(pool["cells"]), (batch,), generator=chooser).to(quick_device())
+            chosen = torch.randint(len(pool["cells"]), (batch,), generator=chooser)
             self.zero_grad()
             self.loss({key: values[chosen] for key, values in pool.items()}).backward()
             for optimiser in optimisers:
@@ -109,7 +108,6 @@ class Student(nn.Module):
                 states = [optimiser.state_dict() for optimiser in optimisers]
                 checkpoint.save({"step": step + 1, "weights": self.state_dict(), "optimisers": states})
                 saved_at = time.monotonic()
-        self.cpu()
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:
         """Muon for the inner layers' kernels, and Adam for all the rest."""

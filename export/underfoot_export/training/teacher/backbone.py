@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from underfoot_export.training.shared.precision import quick_device, quick_floats
+from underfoot_export.training.shared.precision import quick_floats
 
 from .pretrained import Sights, as_input, load_pretrained
 
@@ -20,7 +20,7 @@ class Backbone:
         """`name` is a model on Hugging Face, or a folder."""
         self._model = load_pretrained(name, family="DINOv2", kinds=("dinov2", "dinov2_with_registers"))
         self._sights = {count: Sights(self._model, (count, DEPTHS)) for count in (FINE_TOKENS, COARSE_TOKENS)}
-        self._model.to(quick_device(), quick_floats())
+        self._model.to(quick_floats())
 
     def tokens(self, frame: np.ndarray, *, fine: bool) -> np.ndarray:
         """Rows x columns x features, for a frame of 8-bit levels."""
@@ -39,4 +39,4 @@ class Backbone:
         read = [layers[round(depth * model.config.num_hidden_layers)][0] for depth in DEPTHS]
         tokens = torch.cat([model.layernorm(layer) for layer in read], 1)
         # Those of the whole frame come first.
-        return tokens[-rows * columns :].view(rows, columns, -1).half().cpu().numpy()
+        return tokens[-rows * columns :].view(rows, columns, -1).half().numpy()

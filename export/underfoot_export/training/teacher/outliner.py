@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from underfoot_export.training.shared.precision import in_quick_floats, quick_device
+from underfoot_export.training.shared.precision import in_quick_floats
 
 from .pretrained import Sights, as_input, load_pretrained
 
@@ -25,7 +25,6 @@ class Outliner:
         """`name` is a model on Hugging Face, or a folder."""
         self._model = _for_small_pictures(load_pretrained(name, family="SAM", kinds=("sam",)))
         self._sights = Sights(self._model, (PROMPTS, SIDE, LEAST_QUALITY, LEAST_STEADINESS, SAME))
-        self._model.to(quick_device())
 
     def outlines(self, frame: np.ndarray) -> np.ndarray:
         """Outlines x rows x columns, where one is inside. They may overlap, and need not cover the frame."""
@@ -34,7 +33,7 @@ class Outliner:
     @torch.no_grad()
     def _look_at(self, frame: np.ndarray) -> np.ndarray:
         side = self._model.config.vision_config.image_size
-        along = (torch.arange(PROMPTS, device=quick_device()) + 0.5) * side / PROMPTS
+        along = (torch.arange(PROMPTS) + 0.5) * side / PROMPTS
         points = torch.cartesian_prod(along, along)[None, :, None]
         with in_quick_floats():
             seen = self._model.get_image_embeddings(as_input(frame, (side, side)))
@@ -43,7 +42,7 @@ class Outliner:
             ]
         logits = torch.cat([answer.pred_masks[0].flatten(0, 1) for answer in answers]).float()
         quality = torch.cat([answer.iou_scores.flatten() for answer in answers])
-        return np.packbits(_sound_outlines(logits, quality).cpu().numpy(), 2)
+        return np.packbits(_sound_outlines(logits, quality).numpy(), 2)
 
 
 def _sound_outlines(logits: torch.Tensor, quality: torch.Tensor) -> torch.Tensor:

@@ -11,7 +11,6 @@ import torch
 
 from underfoot import UnderfootError
 from underfoot.system.files import cache_home, check_space, whole_file
-from underfoot_export.training.shared.precision import quick_device
 
 MEAN_LEVEL = 115.0
 LEVEL_DEVIATION = 58.0
@@ -36,7 +35,7 @@ def as_input(frame: np.ndarray, size: tuple[int, int]) -> torch.Tensor:
     """A frame of 8-bit levels at this width and height, as such networks take it."""
     picture = cv2.resize(frame, size, interpolation=cv2.INTER_AREA if frame.shape[1] > size[0] else cv2.INTER_CUBIC)
     picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB if picture.ndim == 2 else cv2.COLOR_BGR2RGB)
-    return (torch.from_numpy(picture).to(quick_device()).permute(2, 0, 1)[None] - MEAN_LEVEL) / LEVEL_DEVIATION
+    return (torch.from_numpy(picture).permute(2, 0, 1)[None] - MEAN_LEVEL) / LEVEL_DEVIATION
 
 
 def sights_folder() -> Path:
