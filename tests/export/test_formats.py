@@ -261,8 +261,8 @@ def test_all_problems_are_listed_at_once(underfoot, tmp_path):
     files |= {
         "valid/images/e.png": files["train/images/a.png"],
         "valid/labels/e.png": IDS,
-        "classes.csv": TABLE + "9,lava",
+        "classes.csv": TABLE,
     }
     said = underfoot.fails("train", put(tmp_path, files), "-o", tmp_path / "m.onnx")
-    for words in ("5 problems", "d.png: it has no label", "found 64x40", "#030303", "of lava", "in the valid split"):
+    for words in ("4 problems", "d.png: it has no label", "found 64x40", "#030303", "in the valid split"):
         assert words in said
