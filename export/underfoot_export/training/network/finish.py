@@ -55,8 +55,8 @@ class Finish:
             spec=spec,
             source=self.memberships,
             probes=list(samples[-MOST_PROBES:, None]),
-            # Eight bits move a membership by a few hundredths, and more on the steepest edges.
-            tolerance=0.15,
+            # Eight bits move a membership by a few hundredths, and more where two classes nearly tie.
+            tolerance=0.3,
             exceptions=0.05,
             notes={METADATA_KEY: self.net.architecture},
         )

@@ -14,7 +14,7 @@ from .inheritance import Inheritance
 from .spreading import Cells, Eye, Spread
 
 # The weights of one cell, where a cell of a full mask weighs one.
-STANDING_WEIGHT = 3.0
+STANDING_WEIGHT = 8.0
 WATER_WEIGHT = 1.5
 OPINION_WEIGHT = 1.0
 # The user's labels are spread from at most this many views, and this many cells of each.

@@ -84,7 +84,8 @@ class Spread:
         self._shifts = np.zeros((len(self._landmarks), same.shape[1]), np.float32)
         if len(chosen):
             weighed = truths * class_weights(truths.sum(0) + 1, BALANCE)
-            held = anchors.opinions @ same * ~truths.any(0) * ANCHOR_WEIGHT * len(chosen) / max(len(anchors.looks), 1)
+            held = anchors.opinions @ self._meanings * ~truths.any(0)
+            held *= ANCHOR_WEIGHT * len(chosen) / max(len(held), 1)
             self._fit(Cells.joined([cells, anchors]), np.vstack([weighed, held]).T.astype(np.float32, order="C"))
 
     def memberships(self, cells: Cells) -> np.ndarray:
