@@ -31,7 +31,7 @@ from .finish import Finish
 from .inheritance import Inheritance, inherit, knows_such_frames
 from .numpy_net import Matrices, NumpyNet
 from .rehearsal import Rehearsal, label_weights, opinion_of, spread_over
-from .spreading import Eye
+from .spreading import Eye, Spread
 
 log = logging.getLogger(__name__)
 
@@ -78,12 +78,7 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
     hazards = Hazards(inheritance.classes)
     pool = _pool(rest, extractor, options, count=options.views or min(2 * steps, 3000), hazards=hazards)
 
-    eye = Eye(base, pool.cells.shape[1:])
-    with threadpool_limits(1), ThreadPoolExecutor(SHARDS) as threads:
-        spread = spread_over(pool.cells, pool.labels, eye, inheritance)
-        opinions = np.zeros((len(pool.cells), len(inheritance.classes), *pool.labels.shape[1:]), np.uint8)
-        if knows:
-            opinions[:] = list(threads.map(partial(opinion_of, eye=eye, spread=spread), pool.cells, pool.labels))
+    spread, opinions = _spread_and_opinions(base, pool, inheritance, knows=knows)
     rehearsal = Rehearsal(
         labels=pool.labels, label_weights=label_weights(pool.labels, balance, hazards.water), opinions=opinions
     )
@@ -109,6 +104,19 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
         if held.samples:
             finish = replace(finish, temperature=calibrated_temperature(finish, held, spec))
     return finish.compiled(spec, samples)
+
+
+def _spread_and_opinions(
+    base: BaseModel, pool: _Pool, inheritance: Inheritance, *, knows: bool
+) -> tuple[Spread, np.ndarray]:
+    """The spread of the user's labels, and its opinion of each view, if the base `knows` such frames."""
+    eye = Eye(base, pool.cells.shape[1:])
+    opinions = np.zeros((len(pool.cells), len(inheritance.classes), *pool.labels.shape[1:]), np.uint8)
+    with threadpool_limits(1), ThreadPoolExecutor(SHARDS) as threads:
+        spread = spread_over(pool.cells, pool.labels, eye, inheritance)
+        if knows:
+            opinions[:] = list(threads.map(partial(opinion_of, eye=eye, spread=spread), pool.cells, pool.labels))
+    return spread, opinions
 
 
 def _joined_credit(own: str, base: str) -> str:

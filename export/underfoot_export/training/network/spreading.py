@@ -31,8 +31,7 @@ BALANCE = 0.3
 STEPS = 80
 RATE = 0.6
 CELL_WEIGHT = 0.5  # of a cell's own statistics, where each inner layer has a length of one
-# Of those of `Outputs`.
-LAYERS = ("logits", "half", "quarter")
+LAYERS = ("logits", "half", "quarter")  # as a wiring's `Outputs` names them
 
 
 @dataclass(frozen=True)
