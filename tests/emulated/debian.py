@@ -41,8 +41,8 @@ def arm_qemu():
 
 
 def emulating(script, program, *, qemu, root, cpu):
-    """Writes a script that runs an arm64 program."""
-    command = f'"{qemu}" -cpu {cpu} -L "{root}" "{program}" "$@"'
+    """Writes a script that runs an arm64 Python. It is its `sys.executable`, so that it can start another."""
+    command = f'env PYTHONHOME="{program.parents[1]}" "{qemu}" -0 "{script}" -cpu {cpu} -L "{root}" "{program}" "$@"'
     script.write_text(f"#!/bin/sh\nunset OPENBLAS_CORETYPE\nexec {command}\n")
     script.chmod(0o755)
     return script
