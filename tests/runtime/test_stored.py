@@ -47,6 +47,7 @@ def test_a_stored_recording_gets_its_grid_back_from_its_calibration(caplog):
 
 def test_a_recording_made_with_a_stored_model_replays_to_its_labels_grids_and_rows():
     """Of a turned and masked camera, with smoothing and a changing tilt."""
+    pytest.importorskip("onnxruntime", "1.32")  # with the oldest board's libraries, one pixel in 1,500 differs
     recorded = {}
     with (STORED / "4/drive.mcap").open("rb") as file:
         for _, channel, _, message in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages():
