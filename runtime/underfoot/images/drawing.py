@@ -22,6 +22,13 @@ def viewable(pixels: np.ndarray, span: Span | None = None) -> np.ndarray:
     return cv2.addWeighted(src1=counts, alpha=gain, src2=counts, beta=0, gamma=-low * gain, dtype=cv2.CV_8U)
 
 
+def size_within(shape: tuple[int, ...], side: int, *, least: int = 1) -> tuple[int, int]:
+    """The width and height of a picture of this shape, shrunk to at most this side."""
+    height, width = shape[:2]
+    zoom = min(1, side / max(height, width))
+    return max(least, round(width * zoom)), max(least, round(height * zoom))
+
+
 def coloured(labels: np.ndarray, colours: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """A label map as a BGR picture of this width and height. `colours` is the classes' `palette`."""
     if labels.shape[::-1] != size:

@@ -14,7 +14,7 @@ from aiohttp import web
 from underfoot import UnderfootError
 from underfoot.classes import TerrainClass
 from underfoot.config.sections import ViewConfig
-from underfoot.outputs.view.guard import Handler, guarded_application
+from underfoot.outputs.view.guard import Handler, guarded_application, server_socket
 from underfoot.system.names import printable
 
 from .sitting import Sitting
@@ -35,7 +35,7 @@ class _Class(msgspec.Struct):
 
 def listening(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        return server_socket(host, port)
     except OSError as error:
         raise UnderfootError(f"cannot serve on {host}:{port} ({error.strerror}); check --host and --port") from None
 

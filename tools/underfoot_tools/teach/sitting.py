@@ -12,7 +12,7 @@ import numpy as np
 
 from underfoot import Labeler, UnderfootError
 from underfoot.classes import TerrainClass, palette
-from underfoot.images.drawing import coloured, data_url, viewable
+from underfoot.images.drawing import coloured, data_url, size_within, viewable
 from underfoot.images.labelme import Shape, shapes_digest
 from underfoot.limits import MIN_SIDE
 from underfoot_export.data.colours import unused_colour
@@ -63,7 +63,8 @@ class Sitting:
     def frame(self, index: int) -> dict[str, Any]:
         name = self.names[index]
         pixels = self._reel.pixels(name)
-        picture = cv2.resize(viewable(pixels), _fitted(pixels, PICTURE_SIDE), interpolation=cv2.INTER_AREA)
+        size = size_within(pixels.shape, PICTURE_SIDE, least=MIN_SIDE)
+        picture = cv2.resize(viewable(pixels), size, interpolation=cv2.INTER_AREA)
         about = {"name": name, "size": pixels.shape[1::-1], "shapes": self._workbook.shapes(name)}
         return about | {"picture": data_url(picture, "jpeg"), **self._overlay(name, pixels)}
 
@@ -108,7 +109,7 @@ class Sitting:
         if not self._taught():
             raise UnderfootError("Paint a few strokes first.")
         with TemporaryDirectory(dir=scratch_folder()) as folder:
-            model = run(self._with_unpainted(self._job, Path(folder))).model
+            model = run(self._job_with_unpainted(Path(folder))).model
         self._job = replace(self._job, overwrite=True)  # the file is now this sitting's own
         self._written = Labeler(model, input=self._job.input)
         sentences = [f"Wrote {model.name} from {len(self._taught())} frames. The overlay now shows that model."]
@@ -116,14 +117,14 @@ class Sitting:
             sentences.append(self._lost(self._sampled_labels(self._written), model.spec.classes))
         return {"sentences": sentences}
 
-    def _with_unpainted(self, job: Job, folder: Path) -> Job:
+    def _job_with_unpainted(self, folder: Path) -> Job:
         """The job, with frames that have no strokes. The user has seen the preview on those, and expects it."""
         unpainted = [name for name in self.names if not self._workbook.shapes(name)]
         if not (unpainted and self._inheritance.same.any()):
-            return job
+            return self._job
         for number, name in enumerate(unpainted[:: math.ceil(len(unpainted) / UNPAINTED_FRAMES)]):
             cv2.imwrite(str(folder / f"{number}.bmp"), viewable(self._reel.pixels(name)))  # which is quickest
-        return replace(job, options={**job.options, "unlabelled": [(folder, UNPAINTED_WEIGHT)]})
+        return replace(self._job, options={**self._job.options, "unlabelled": [(folder, UNPAINTED_WEIGHT)]})
 
     def _relearn(self) -> None:
         self._written = None
@@ -134,7 +135,7 @@ class Sitting:
         return [index for index, name in enumerate(self.names) if self._workbook.shapes(name)]
 
     def _overlay(self, name: str, pixels: np.ndarray) -> dict[str, Any]:
-        size = _fitted(pixels, OVERLAY_SIDE)
+        size = size_within(pixels.shape, OVERLAY_SIDE, least=MIN_SIDE)
         if self._written:
             labels, classes = self._written(pixels).labels, self._written.spec.classes
         else:
@@ -149,10 +150,3 @@ class Sitting:
 
     def _lost(self, labels: np.ndarray, classes: tuple[TerrainClass, ...]) -> str:
         return lost_sentence(self._samples.opinions.argmax(1), labels, base=self._preview.base_classes, classes=classes)
-
-
-def _fitted(pixels: np.ndarray, side: int) -> tuple[int, int]:
-    """The frame's width and height, shrunk to at most this side."""
-    height, width = pixels.shape[:2]
-    zoom = min(1, side / max(height, width))
-    return max(round(width * zoom), MIN_SIDE), max(round(height * zoom), MIN_SIDE)

@@ -1,6 +1,7 @@
 """A web application that answers its own page, and no other."""
 
 import hmac
+import socket
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from pathlib import PurePath
@@ -17,6 +18,10 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+def server_socket(host: str, port: int) -> socket.socket:
+    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
 
 
 def guarded_application(package: str, token: str | None, *, largest_request: int) -> web.Application:

@@ -18,7 +18,7 @@ from underfoot.outputs.base import RunInfo
 from underfoot.report import SILENT_PERIODS, Report
 from underfoot.system.realtime import give_way
 
-from .guard import LOOPBACK, guarded_application
+from .guard import LOOPBACK, guarded_application, server_socket
 from .saving import Saver
 from .snapshot import snapshot, verdict
 
@@ -122,9 +122,8 @@ def _age_ms(report: Report) -> float:
 def _listening(settings: ViewConfig) -> socket.socket:
     if settings.host not in LOOPBACK and not settings.token:
         raise ConfigError(f"a view on {settings.host} needs view.token, of 12 letters or more; or use 127.0.0.1")
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family)
+        return server_socket(settings.host, settings.port)
     except OSError as error:
         raise OutputError(
             f"cannot serve the view on {settings.host}:{settings.port} ({error.strerror}); set another view.port"

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from underfoot.classes import UNKNOWN, TerrainClass, palette
-from underfoot.images.drawing import coloured, data_url, viewable
+from underfoot.images.drawing import coloured, data_url, size_within, viewable
 from underfoot.outputs.base import RunInfo
 from underfoot.products.cost_grid import CostGrid
 from underfoot.report import Report
@@ -39,8 +39,7 @@ def verdict(report: Report, run: RunInfo) -> dict[str, Any]:
 def snapshot(report: Report, run: RunInfo, side: int) -> dict[str, Any]:
     """The pictures, whose longer side is at most `side`, and what is drawn around them."""
     height, width = report.labels.shape if report.pixels is None else report.pixels.shape[:2]
-    zoom = min(1, side / max(height, width))
-    size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
+    size = size_within((height, width), side)
     colours = palette(run.classes)
     state = {
         "size": [width, height],
