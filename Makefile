@@ -1,6 +1,6 @@
 # onnxruntime has no build for a Python newer than the one in .python-version.
 PYTHON ?= $(firstword $(shell command -v python$$(cat .python-version)) python3)
-SOURCE ?= sim:
+SOURCE ?=
 # Benchmarks and the shipped models' recipes use data and rivals that are not part of the project.
 # Name their places on the command line; docs/benchmarks.md says what each holds.
 DATA ?=
@@ -13,12 +13,16 @@ IMAGE_TOOLS := mtools dosfstools e2fsprogs fdisk
 export ORT_DISABLE_TELEMETRY := 1
 export SOURCE
 
-.PHONY: demo test test-arm test-vm lint bench models pins
+.PHONY: demo test test-arm test-vm lint bench models course-model pins
 
 demo: .venv/runtime
+ifeq ($(SOURCE),)
+	$(BIN)/python examples/drive_course.py
+else
 	$(BIN)/underfoot run "$$SOURCE" $(if $(filter sim:%,$(SOURCE)),--frames 150)
+endif
 
-test: .venv/dev .venv/system
+test: .venv/dev .venv/system .venv/clients
 	$(BIN)/pytest -rs -n 2 --dist loadfile
 
 test-arm: .venv/dev
@@ -34,7 +38,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/train .venv/openvino
+bench: .venv/train .venv/openvino $(if $(filter driving,$(SUITES)),.venv/dev .venv/clients)
 	$(BIN)/python -m benchmarks $(SUITES) $(if $(DATA),--data "$(DATA)") $(if $(PEERS),--peers "$(PEERS)") \
 		$(foreach network,$(NETWORKS),--network "$(network)") $(if $(OPENCV_PYTHON),--opencv-python "$(OPENCV_PYTHON)")
 
@@ -54,6 +58,11 @@ models: .venv/dev
 	$(call TRAIN,offroad) $(WORLD) --views 50000 --steps 17000
 	$(call TRAIN,offroad-mono) $(WORLD) --views 30000 --steps 11000 --input grey
 
+course-model: .venv/train
+	rm -rf build/course
+	$(BIN)/underfoot simulate build/course --scene course --frames 200
+	$(BIN)/underfoot train build/course --from offroad --steps 1500 --overwrite -o examples/course.onnx
+
 # The wheels that each board's system gets. numpy stays at apt's version where apt's picamera2 is built against it.
 PIN = echo '$(3)' | $(BIN)/uv pip compile --quiet --no-header --no-annotate --only-binary :all: --extra vehicle \
 	--python-version $(2) --python-platform aarch64-manylinux_2_35 --constraints - pyproject.toml \
@@ -69,7 +78,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/runtime: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable '.[view]'
 	touch $@
 
 .venv/train: pyproject.toml | $(BIN)/python
@@ -85,8 +94,13 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/runtime .venv/train
 
+# Real ROS 2 and MAVProxy, for tests alone. Each has an environment of its own, and tests skip where one has no wheels.
+.venv/clients: tests/install-clients | .venv/dev
+	tests/install-clients || true
+	touch $@
+
 # Tests that use a real GStreamer, browser, systemd or disk image skip where these cannot be installed.
 .venv/system: Makefile | $(BIN)/python
 	tests/install-packages gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good \
-		gstreamer1.0-plugins-ugly gir1.2-gst-rtsp-server-1.0 python3-gi chromium systemd $(IMAGE_TOOLS) || true
+		gstreamer1.0-plugins-ugly gir1.2-gst-rtsp-server-1.0 python3-gi chromium systemd iproute2 $(IMAGE_TOOLS) || true
 	touch $@

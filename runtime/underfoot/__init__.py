@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .build import Config, Loop, load_config
     from .camera.mounting import Mounting
     from .config.sections import AerialConfig, GroundConfig
+    from .control.gate import Gate
     from .model.labeler import Labeler
     from .model.result import Result
     from .outputs.base import Sink
@@ -34,6 +35,7 @@ _MODULES = {
     "Config": "build",
     "CostGrid": "products.cost_grid",
     "Frame": "sources.base",
+    "Gate": "control.gate",
     "GroundConfig": "config.sections",
     "Labeler": "model.labeler",
     "Loop": "build",
@@ -51,6 +53,7 @@ __all__ = [
     "Config",
     "CostGrid",
     "Frame",
+    "Gate",
     "GroundConfig",
     "Labeler",
     "Loop",

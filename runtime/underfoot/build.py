@@ -14,6 +14,7 @@ from .camera.mounting import Mounting
 from .config.loading import by_key, read_values
 from .config.sections import AerialConfig, GroundConfig
 from .config.settings import Settings
+from .control.checks import check_control
 from .errors import ConfigError
 from .limits import Kind
 from .loop.lineup import LabelerOptions, Lineup, ModelChoice, line_up
@@ -28,10 +29,13 @@ from .replay.models import line_up_as_recorded
 from .replay.planner import ReplayPlanner
 from .replay.settings import mounting_over, settings_over
 from .sources.base import Source
+from .sources.cameras.simulated import SimulatedCourse
 from .sources.faults import Faulty
 from .sources.files.recordings import Recording
 from .sources.opening import source_from
-from .vehicle.feeds import feeds_for
+from .system.extras import require
+from .vehicle.feeds import Feed, feeds_for
+from .vehicle.state import Vehicle
 
 
 class Config(Settings, frozen=True):
@@ -95,12 +99,20 @@ class Loop(FrameLoop):
         _check_limits(settings, frames)
         if not isinstance(source, Source):
             source = source_of(settings)
-        self.mounting = mounting_of(settings, source, mounting)
+        self.mounting = with_camera_info(mounting_of(settings, source, mounting), settings)
         source.check_mounting(self.mounting)
         with ExitStack() as opened:
-            outputs = OutputsToOpen(settings, opened, in_service=service_folder is not None)
+            vehicle = Vehicle(source.clock)
+            outputs = OutputsToOpen(
+                settings,
+                opened,
+                in_service=service_folder is not None,
+                reads_ros=_reads_ros(settings, source),
+                tell=vehicle.hear,
+            )
             lineup, planner_over = _models(settings, source, model=model, fallbacks=fallbacks)
             settings = _resolved(settings, source, mounting=self.mounting, lineup=lineup)
+            check_control(settings, live=source.live)
             rig = Rig(
                 settings=settings,
                 mounting=self.mounting,
@@ -124,7 +136,8 @@ class Loop(FrameLoop):
                 pipeline=Pipeline(source, lineup, rig=rig, products=products_for(rig)),
                 settings=settings,
                 planner_over=planner_over,
-                feeds=feeds_for(settings),
+                feeds=[*feeds_for(settings), *_simulated_base(settings, source)],
+                vehicle=vehicle,
                 outputs=outputs.open(run),
                 losses=run.losses,
                 opened=opened.pop_all(),
@@ -143,11 +156,37 @@ def source_of(settings: Settings) -> Source:
 
 def mounting_of(settings: Settings, source: Source | None = None, given: Mounting | None = None) -> Mounting:
     """The one `given`, over the one in the settings, over a recording's own."""
-    mounting = Mounting(**settings.said("mounting"))
+    mounting = Mounting(**{name: value for name, value in settings.said("mounting").items() if name != "camera_info"})
     if given:
         mounting = given.over(mounting)
     origin = source.unwrapped() if source else None
     return mounting_over(origin, mounting) if isinstance(origin, Recording) else mounting
+
+
+def with_camera_info(mounting: Mounting, settings: Settings) -> Mounting:
+    """With the calibration of the camera's driver, if it has none yet and the settings name that topic."""
+    if mounting.lens or not settings.mounting.camera_info:
+        return mounting
+    require("ros")
+    from .ros.camera_info import lens_from_topic
+
+    return mounting.over(Mounting(calibration=lens_from_topic(settings)))
+
+
+def _reads_ros(settings: Settings, source: Source) -> bool:
+    from_topics = settings.source.address.lower().startswith("ros:") or settings.vehicle.imu or settings.vehicle.range
+    return bool(from_topics or _simulated_base(settings, source))
+
+
+def _simulated_base(settings: Settings, source: Source) -> list[Feed]:
+    """A simulated vehicle takes its commands from ROS 2, if that is in use."""
+    course = source.unwrapped()
+    if not (isinstance(course, SimulatedCourse) and (settings.ros.enabled or settings.gate.enabled)):
+        return []
+    require("ros")
+    from .sim.base_node import base_node
+
+    return [lambda _: base_node(course.rover, course.view, settings)]
 
 
 def _check_limits(settings: Settings, frames: int | None) -> None:

@@ -41,6 +41,7 @@ class Report:
     dropped: int  # frames since the previous report that were never labelled
     budget_ms: float
     drive: Decision
+    fps: float = 30.0  # of the source; the next report is due in one period, or a few if it falls silent
     pixels: np.ndarray | None = None  # the frame that was labelled
     span: Span | None = None  # the raw counts that became levels 0 and 255
     reason: str = ""  # for any status but ok

@@ -9,6 +9,7 @@ import pexpect
 import pytest
 from debian import BUILD, stock_pc
 
+from underfoot import load_config
 from underfoot_tools.board.system_files import system_files
 from underfoot_tools.firmware.profiles import Board, Sensor, profile
 
@@ -134,7 +135,7 @@ def test_an_update_with_no_terminal_says_that_sudo_wants_a_password(machine):
 
 def test_a_jetsons_units_let_the_service_have_its_camera_daemon_restarted(machine):
     """They go into /run, so the next boot is a PC's again. The camera always fails, and notes how it was started."""
-    for name, text in system_files(profile(Board, "jetson-orin"), profile(Sensor, "imx219")).items():
+    for name, text in system_files(profile(Board, "jetson-orin"), profile(Sensor, "imx219"), load_config()).items():
         if "underfoot-camera" in name or "service.d" in name:
             machine.write(name.replace("etc/", "/run/"), text)
     machine.write("/run/systemd/system/nvargus-daemon.service", "[Service]\nExecStart=/bin/sleep infinity\n")

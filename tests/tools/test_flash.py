@@ -15,7 +15,7 @@ from PIL import Image
 from fakes import write_calibration
 from places import ROOT
 from stock_images import CONFIG_TXT, ROOT_AT, bare_root, boot_file, make_image, root_file, tool
-from underfoot import UnderfootError
+from underfoot import UnderfootError, load_config
 from underfoot.kernels.jit import CACHE_FOLDER
 from underfoot_tools.board.system_files import system_files
 from underfoot_tools.deploy import disks
@@ -282,7 +282,8 @@ def test_every_profile_names_what_exists(underfoot):
 def test_systemd_finds_the_units_sound_and_hardened(name, tmp_path):
     board = profile(Board, name)
     firmware = ROOT / "firmware_cfg"
-    files = system_files(board, profile(Sensor, "lepton"))
+    driving = load_config(None, {"mavlink.address": "/dev/serial0", "ros.middleware": "rclpy"})
+    files = system_files(board, profile(Sensor, "lepton"), driving)
     files["etc/systemd/system/first.service"] = (firmware / "underfoot-first-boot.service").read_text()
     files["etc/systemd/system/nvresizefs.service"] = (firmware / "nvresizefs.service").read_text()
     for path, text in files.items():

@@ -16,7 +16,7 @@ from underfoot import UnderfootError, __version__
 
 # Each is a module of `commands`, imported only when it is called or listed.
 COMMANDS = (
-    *("run", "cameras", "profile"),
+    *("run", "cameras", "profile", "nav2"),
     *("teach", "pick", "train", "evaluate", "label", "study", "export", "features", "simulate", "models"),
     *("flash", "install", "update", "doctor", "boards", "service", "prepare"),
 )

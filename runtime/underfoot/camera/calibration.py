@@ -1,5 +1,7 @@
 """Calibration files, as ROS or OpenCV saves them."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -32,8 +34,13 @@ def read_lens(path: Path, model: LensModel | None = None) -> Lens:
     """The lens in a YAML or XML calibration. `model` settles what the file leaves open."""
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise UnderfootError(f"{path}: expected a calibration file of at most 8 MB; calibrate the camera first")
+    return lens_from(partial(_entries, path), str(path), model)
+
+
+def lens_from(read: Callable[[], dict[str, Any]], path: str, model: LensModel | None) -> Lens:
+    """`read` gives entries under the names in `_NAMES`, and `path` says in an error where they are from."""
     try:
-        entries = _entries(path)
+        entries = read()
         values = _required_values(entries)
         matrix = _numbers(values["matrix"]).reshape(3, 3)
         distortion = _numbers(values["distortion"])
@@ -107,7 +114,7 @@ def _check_plausible(matrix: np.ndarray, distortion: np.ndarray, size: tuple[int
         raise ValueError("its numbers are those of no camera")
 
 
-def _stated_model(path: Path, entries: dict[str, Any]) -> str | None:
+def _stated_model(path: str, entries: dict[str, Any]) -> str | None:
     # XML gives each value as a list of words.
     name = "".join(entries.get("distortionmodel", "")).lower()
     if not name:
@@ -117,7 +124,7 @@ def _stated_model(path: Path, entries: dict[str, Any]) -> str | None:
     return _ROS_MODELS[name]
 
 
-def _settled_model(path: Path, *, stated: str | None, asked: LensModel | None, coefficients: int) -> str:
+def _settled_model(path: str, *, stated: str | None, asked: LensModel | None, coefficients: int) -> str:
     if not stated and not asked and coefficients in _COEFFICIENT_COUNTS["fisheye"]:
         raise UnderfootError(f"{path}: four coefficients may be either; set mounting.lens to fisheye or pinhole")
     found = stated or asked or "pinhole"

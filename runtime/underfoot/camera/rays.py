@@ -27,6 +27,12 @@ def tilted(pitch: float, roll: float) -> np.ndarray:
     )
 
 
+def picture_axes(pitch: float, roll: float) -> np.ndarray:
+    """The rotation from the upright picture's axes to the vehicle's. They run to the right, down and ahead."""
+    axes: np.ndarray = tilted(pitch, roll) @ _LEVEL
+    return axes
+
+
 class Optics:
     """A calibrated camera, as it is cropped, turned and tilted on the vehicle."""
 
@@ -39,7 +45,7 @@ class Optics:
         # From the camera's own axes to those of its picture once turned.
         self._turn = np.eye(3)
         self._turn[:2, :2] = np.linalg.matrix_power(_QUARTER_TURN, mounting.rotation // 90)
-        self._to_vehicle = tilted(pitch, roll) @ _LEVEL @ self._turn
+        self._to_vehicle = picture_axes(pitch, roll) @ self._turn
         self.extent = float(np.tan(self._lens.reach / 2))  # of the table, to each side of the axis
 
     def to_ground(self, vehicle_tilt: tuple[float, float] | None) -> np.ndarray:

@@ -12,6 +12,7 @@ from .marks import Flag, Mark
 
 Fault = Literal["off", "stuck", "garbage", "wrong", "slow", "delayed", "intermittent", "covered"]
 SensorMode = Literal["full", "auto"]
+Middleware = Literal["rmw_zenoh", "rmw_zenoh_humble", "bridge", "rclpy"]
 TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+\Z"
 
 _Side = Annotated[int, Meta(ge=MIN_SIDE, le=MAX_SIDE)]
@@ -29,7 +30,23 @@ _Priority = Annotated[int, Meta(ge=1, le=99)]
 _Port = Annotated[int, Meta(ge=1, le=65535)]
 _Topic = Annotated[str, Meta(pattern=TOPIC)]
 _Token = Annotated[str, Meta(pattern=r"^[\w-]{12,200}\Z")]
-_Published = Literal["labels", "confidence", "label_info", "status", "grid", "speed_limits", "points", "trail"]
+_TopicName = Literal[
+    "labels",
+    "confidence",
+    "label_info",
+    "status",
+    "grid",
+    "speed_limits",
+    "trail",
+    "points",
+    "scan",
+    "obstacles",
+    "speed_limit",
+    "cmd_vel_in",
+    "cmd_vel",
+    "odom",
+    "depth",
+]
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -92,6 +109,7 @@ class MountingConfig(Section, frozen=True):
         str | None, Mark.FILE, Flag("--calibration", "The camera's, from ROS or OpenCV; for the cost grid.", "FILE")
     ] = None
     lens: Literal["pinhole", "fisheye"] | None = None
+    camera_info: Annotated[_Topic | None, Mark.CONNECTS] = None
 
 
 class OutputConfig(Section, frozen=True):
@@ -147,18 +165,42 @@ class VehicleConfig(Section, frozen=True):
     imu: _Topic | None = None
     range: _Topic | None = None
     mavlink_port: _Port | None = None
+    braking: Annotated[float, Meta(ge=0.05, le=20)] = 1.0
+    reaction_s: Annotated[float, Meta(ge=0, le=5)] = 0.2
+    margin_m: Annotated[float, Meta(ge=0, le=20)] = 0.3
+    creep_speed: _Speed = 0.3
+
+
+class GateConfig(Section, frozen=True):
+    enabled: Annotated[bool, Flag("--gate", "Pass cmd_vel_in on to cmd_vel, as fast as the ground allows.")] = False
+    stamped: bool = False
+    reverse_speed: _Speed = 0.3
+    turn_rate: _Speed = 0.5
+
+
+class MavlinkConfig(Section, frozen=True):
+    address: Annotated[
+        str | None, Flag("--mavlink", "The autopilot's serial port, or such as udpin:127.0.0.1:14551.", "ADDRESS")
+    ] = None
+    baud: Annotated[int, Meta(ge=1200, le=12_000_000)] = 921_600
+    system: Annotated[int, Meta(ge=1, le=255)] | None = None
+    avoid: bool = False
 
 
 class RosConfig(Section, frozen=True):
-    enabled: Annotated[bool | None, Flag("--ros", "Publish ROS 2 topics over Zenoh.")] = None  # only in the service
-    middleware: Literal["rmw_zenoh", "rmw_zenoh_humble", "bridge"] = "rmw_zenoh"
-    domain: Annotated[int, Meta(ge=0, le=232)] = 0
+    enabled: Annotated[bool | None, Flag("--ros", "Publish ROS 2 topics.")] = None  # only in the service
+    middleware: Annotated[
+        Middleware, Flag("--middleware", "rclpy is your own ROS 2; the others need none.", default="rmw_zenoh")
+    ] = "rmw_zenoh"
+    setup: Annotated[str, Meta(pattern=r"^/[^\x00]+\Z")] | None = None
+    domain: Annotated[int, Meta(ge=0, le=232)] | None = None
     connect: Annotated[tuple[str, ...], Mark.ADDRESS] = ("tcp/127.0.0.1:7447",)
     listen: Annotated[tuple[str, ...], Mark.ADDRESS] = ("tcp/127.0.0.1:7448",)
     namespace: _Topic = "/underfoot"
-    topics: dict[_Published, _Topic] = {}
+    topics: dict[_TopicName, _Topic] = {}
     camera_frame: str = "camera"
     base_frame: str = "base_footprint"
+    transform: bool = True
     shrink: Annotated[int, Meta(ge=1, le=16)] = 1
 
     def topic(self, name: str) -> str:
@@ -204,5 +246,7 @@ class Tables(Section, frozen=True):
     output: Annotated[OutputConfig, Mark.CONNECTS] = OutputConfig()
     record: Annotated[RecordConfig, Mark.CONNECTS] = RecordConfig()
     ros: Annotated[RosConfig, Mark.CONNECTS] = RosConfig()
+    gate: Annotated[GateConfig, Mark.CONNECTS] = GateConfig()
+    mavlink: Annotated[MavlinkConfig, Mark.CONNECTS] = MavlinkConfig()
     view: Annotated[ViewConfig, Mark.CONNECTS] = ViewConfig()
     fault: FaultConfig = FaultConfig()

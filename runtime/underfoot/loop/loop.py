@@ -38,7 +38,8 @@ class Parts:
     settings: Settings
     planner_over: Callable[[Planner], Planner]  # a replay puts its own before the live one
     feeds: Sequence[Feed]
-    outputs: Delivery | None
+    vehicle: Vehicle
+    outputs: Sequence[Delivery]
     losses: Losses  # where those count what they miss
     opened: ExitStack  # closes the outputs, and whatever else they needed
 
@@ -49,7 +50,7 @@ class FrameLoop:
         self.labeler = parts.lineup.main
         self.settings = parts.settings
         self.sinks = list(sinks)
-        self.vehicle = Vehicle(self.source.clock)
+        self.vehicle = parts.vehicle
         self.summary = Summary(started=self.source.clock.now(), losses=parts.losses)
         self.pulse: Callable[[], None] = lambda: None  # called on each turn of the loop, at least ten times a second
         self._parts = parts
@@ -82,7 +83,7 @@ class FrameLoop:
 
     def __iter__(self) -> Iterator[Report]:
         # The caller may draw on what it gets, while threads of this process have yet to save it.
-        on_threads = self.sinks or isinstance(self._parts.outputs, SinkThreads)
+        on_threads = self.sinks or any(isinstance(outputs, SinkThreads) for outputs in self._parts.outputs)
         with closing(self.shared_reports()) as reports:
             for report in reports:
                 yield report.copy() if on_threads else report
@@ -117,9 +118,8 @@ class FrameLoop:
             capture = cleanup.enter_context(closing(capture_of(self.source, wait_for_sensor=self.settings.source.wait)))
             cleanup.enter_context(realtime_thread(self.settings.budget.cpus, self.settings.budget.priority))
             for report in self._reports(capture, planner):
-                if parts.outputs:
-                    parts.outputs.send(report)
-                sinks.send(report)
+                for outputs in (*parts.outputs, sinks):
+                    outputs.send(report)
                 self.summary.add(report)
                 yield report
                 if self.summary.frames == self._frame_limit:
@@ -151,9 +151,10 @@ class FrameLoop:
         return report
 
     def _pass_on_request(self) -> None:
-        if self._save_requested and self._parts.outputs:
+        if self._save_requested:
             self._save_requested = False
-            self._parts.outputs.request()
+            for outputs in self._parts.outputs:
+                outputs.request()
 
     def _warm_up(self) -> Governor:
         """Compiles everything, and times each step that the budget may need. Files never step down."""

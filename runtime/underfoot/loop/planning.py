@@ -1,6 +1,7 @@
 """How each frame is to be labelled. It is all that a replay decides otherwise than a live run."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from underfoot.model.labeler import Labeler
@@ -9,6 +10,8 @@ from underfoot.sources.base import Frame
 from underfoot.vehicle.state import Pose, Vehicle
 
 from .budget import Governor
+
+STEADY_TILT_S = 5.0  # for which every frame must have a tilt again, once one has lacked it
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +43,23 @@ class LivePlanner:
     def __init__(self, governor: Governor, vehicle: Vehicle) -> None:
         self._governor = governor
         self._vehicle = vehicle
+        self._had_tilt = False
+        self._lacked_tilt_at = -math.inf
 
     def plan(self, frame: Frame, captured: float) -> Plan:
         level = self._governor.level
         step = self._governor.steps[level]
-        pose = frame.pose or self._vehicle.pose(captured)
+        pose = frame.pose or self._steady_pose(captured)
         return Plan(labeler=step.labeler, quality=step.quality, step=level, pose=pose)
 
     def observe(self, spent_ms: float) -> None:
         self._governor.observe(spent_ms)
+
+    def _steady_pose(self, captured: float) -> Pose:
+        """A tilt lengthens the grid's range, which would flicker if only some frames had one."""
+        pose = self._vehicle.pose(captured)
+        if pose.tilt:
+            self._had_tilt = True
+        elif self._had_tilt:
+            self._lacked_tilt_at = captured
+        return replace(pose, tilt=None) if captured - self._lacked_tilt_at < STEADY_TILT_S else pose

@@ -64,5 +64,7 @@ class Output:
     wanted: Callable[[Settings, bool], bool]  # by these settings; the second argument is True in the service
     extra: str | None = None  # that brings its libraries
     needs_pixels: bool = False  # or reports may come without `pixels` and `raw`
+    commands: bool = False  # it can move the vehicle, so no other kind shares its process; its reports have no maps
+    tells: bool = False  # its sink takes a second argument: a function for the vehicle's readings
     takes_requests: bool = False  # its sink has `request()`, for when the loop fails or is asked to save
     pace: Pace = field(default_factory=Pace)

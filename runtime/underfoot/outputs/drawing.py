@@ -11,6 +11,8 @@ from underfoot.products.survey import Survey
 from underfoot.report import Report
 from underfoot.system.names import printable
 
+from .grid_picture import grid_picture
+
 # The picture's longer side.
 SMALLEST = 640
 LARGEST = 1024
@@ -60,6 +62,9 @@ class Overlay:
             _name_regions(report, view)
             if report.aerial:
                 _mark_survey(report.aerial, view, zoom=width / report.pixels.shape[1])
+        if report.ground:
+            inset = grid_picture(report.ground, max(min(width, height) // 3, 1))
+            view[: len(inset), -inset.shape[1] :] = inset
         self._draw_status(report)
         return self._canvas
 

@@ -16,6 +16,7 @@ from underfoot.system.claims import stamped
 from underfoot.system.files import check_space
 
 from .base import RunInfo
+from .messages import ONLY_LIVE
 from .places import recording_path
 from .scribe import COMMIT_BYTES, Scribe, quota_for
 
@@ -88,8 +89,8 @@ class Recorder:
             frame = image(self._scribe.messages.header(report), report.raw)
             entries.append(Entry("frame", IMAGE, serialised(frame)))
             self._follows_on = report.sequence + 1
-        # Points follow from the calibration and would be most of the file. The status closes a report.
-        topics = [topic for topic in self._scribe.messages.topics(report) if topic not in ("points", "status")]
+        # The status closes a report.
+        topics = [topic for topic in self._scribe.messages.topics if topic not in (*ONLY_LIVE, "status")]
         return entries + [self._scribe.entry(topic, report) for topic in (*topics, "status")]
 
 

@@ -18,6 +18,14 @@ PUBLISHER = Output(
     extra="ros",
     pace=Pace(backlog=1, urgent=True),  # a planner wants the newest map, not every map
 )
+GATE = Output(
+    name="Gate",
+    sink="underfoot.outputs.gate:GateNode",
+    wanted=lambda settings, _: settings.gate.enabled,
+    extra="ros",
+    commands=True,
+    pace=Pace(urgent=True),
+)
 VIEW = Output(
     name="View",
     sink="underfoot.outputs.view.server:View",
@@ -28,6 +36,16 @@ VIEW = Output(
 )
 OUTPUTS = (
     PUBLISHER,
+    GATE,
+    Output(
+        name="Autopilot",
+        sink="underfoot.outputs.autopilot:Autopilot",
+        wanted=lambda settings, _: bool(settings.mavlink.address),
+        extra="mavlink",
+        commands=True,
+        tells=True,
+        pace=Pace(urgent=True),
+    ),
     Output(
         name="LabelMaps",
         sink="underfoot.outputs.folder:LabelMaps",

@@ -1,5 +1,6 @@
 """The cost grid as a report holds it."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,21 @@ from underfoot.vehicle.state import Tilt
 # Costs, as in a ROS OccupancyGrid.
 NOT_KNOWN = -1
 LETHAL = 100
+SCAN_STEP = math.radians(0.5)
+SCAN_ANGLES = SCAN_STEP * np.arange(-179, 180)  # from the right to the left
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scan:
+    """Distances from the vehicle's origin at each of `SCAN_ANGLES`; nan where there is none."""
+
+    free_m: np.ndarray  # the ground is seen and free from `clear_from_m` up to here
+    obstacle_m: np.ndarray  # to the first cell that is lethal, or is in the picture and not known
+    clear_from_m: float
+
+    def emptied(self) -> "Scan":
+        nothing = np.full_like(self.free_m, np.nan)
+        return replace(self, free_m=nothing, obstacle_m=nothing.copy())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,6 +34,8 @@ class CostGrid:
 
     costs: np.ndarray  # int8: 0 to 99 is free, 100 is lethal and -1 is not known
     speeds: np.ndarray  # float32 limits in m/s; zero wherever a cell is not free
+    unseen: np.ndarray  # the cells that are not known only because the picture does not show them whole
+    scan: Scan
     cell_m: float
     origin: tuple[float, float]
     range_m: float  # from the camera; all that is further is not known
@@ -31,7 +49,8 @@ class CostGrid:
     usable: bool  # False if the frame's labels were not to be relied on
 
     def stopped(self, reason: str) -> "CostGrid":
-        return replace(self, speeds=np.zeros_like(self.speeds), free_m=0.0, speed_limit=0.0, blocked=reason)
+        speeds = np.zeros_like(self.speeds)
+        return replace(self, speeds=speeds, scan=self.scan.emptied(), free_m=0.0, speed_limit=0.0, blocked=reason)
 
     def row(self) -> dict[str, Any]:
         return {

@@ -16,6 +16,7 @@ from underfoot.vehicle.state import Tilt
 from .base import Observation, Rig
 from .class_limits import class_limits
 from .cost_grid import LETHAL, NOT_KNOWN, CostGrid
+from .scanning import Scanner
 from .way_ahead import way_ahead
 
 TRAIL_WORDS = ("trail", "road", "path", "track")
@@ -24,6 +25,7 @@ MAX_CELLS = 250_000
 SLACK = 1e-6  # so that rounding adds no cell
 ON_STRIP = 1
 STRIP_NOT_SEEN = 2
+ANY_SHAPE = (480, 640)  # of a label map, before there is one
 _BODY_RANKS = np.repeat(np.arange(256, dtype=np.uint8), 2).reshape(256, 2)
 
 
@@ -39,7 +41,8 @@ class Ground:
     def __init__(self, settings: GroundConfig, mounting: Mounting, classes: Sequence[TerrainClass]) -> None:
         if mounting.lens is None or settings.height_m is None or settings.pitch_deg is None:
             raise ConfigError(
-                "a cost grid needs mounting.calibration, ground.height_m and ground.pitch_deg; none is ever guessed"
+                "a cost grid needs mounting.calibration (or camera_info), ground.height_m and ground.pitch_deg; "
+                "none is ever guessed"
             )
         self._settings = settings
         self._height = float(settings.height_m)
@@ -56,6 +59,7 @@ class Ground:
                 f"the camera sees no ground within {self._reach():.1f} m; check ground.height_m, and that "
                 "ground.pitch_deg is positive for a camera that looks down"
             )
+        self._scanner = Scanner(self._whole & self._clear_of_body(ANY_SHAPE), settings.cell_m)
 
     def __call__(self, seen: Observation) -> CostGrid:
         labels = seen.result.labels
@@ -64,13 +68,16 @@ class Ground:
         ranks, central = _worst(labels if seen.usable else None, self._boxes, self._ranks)
         costs = self._costs[ranks[0]]
         speeds = self._speeds[ranks[1]]
+        clear = self._clear_of_body(labels.shape)
         way = way_ahead(
             costs[self._corridor],
             speeds[self._corridor],
-            clear=self._clear_of_body(labels.shape),
+            clear=clear[self._corridor],
             whole=self._whole[self._corridor],
             cell_m=self._settings.cell_m,
         )
+        blocked = (costs == LETHAL) | (clear & (costs == NOT_KNOWN))
+        unseen = ~(blocked | (clear & self._whole))
         # A part of a cell can show that it is lethal, but not that it is free.
         partial = ~self._whole
         costs[partial & (costs != LETHAL)] = NOT_KNOWN
@@ -80,6 +87,8 @@ class Ground:
         return CostGrid(
             costs=costs,
             speeds=speeds,
+            unseen=unseen,
+            scan=self._scanner(blocked=blocked, unseen=unseen),
             cell_m=self._settings.cell_m,
             origin=(0.0, float(self._ys[0])),
             range_m=min(self._reach(), self._settings.range_m),
@@ -114,14 +123,13 @@ class Ground:
         return math.sqrt(max(product, 0) + shift**2 / 4) - shift / 2
 
     def _clear_of_body(self, shape: tuple[int, ...]) -> np.ndarray:
-        """The corridor's cells that the camera should see. Only the mounting decides this, never the labels."""
+        """The cells that the camera should see. Only the mounting decides this, never the labels."""
         if shape not in self._clear:
-            boxes = self._boxes[self._corridor]
             if self._mounting.has_mask:
-                ranks, _ = _worst(self._mounting.body(shape), boxes, _BODY_RANKS)
+                ranks, _ = _worst(self._mounting.body(shape), self._boxes, _BODY_RANKS)
                 self._clear[shape] = ranks[0] == 0
             else:
-                self._clear[shape] = boxes[..., 0] >= 0
+                self._clear[shape] = self._boxes[..., 0] >= 0
         return self._clear[shape]
 
     def _centre_line(self, central: np.ndarray) -> np.ndarray:

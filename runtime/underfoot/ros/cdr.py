@@ -16,6 +16,7 @@ TYPES.register(
     | get_types_from_msg(
         "std_msgs/Header header\nvision_msgs/VisionClass[] class_map\nfloat32 threshold", "vision_msgs/msg/LabelInfo"
     )
+    | get_types_from_msg("std_msgs/Header header\nbool percentage\nfloat64 speed_limit", "nav2_msgs/msg/SpeedLimit")
 )
 
 
@@ -47,8 +48,8 @@ def header(stamp_ns: int, frame_id: str) -> Any:
     return make("std_msgs/Header", stamp=stamp, frame_id=frame_id)
 
 
-def stamp_ns(message: Any) -> int:
-    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
+def stamp_ns(header: Any) -> int:
+    return int(header.stamp.sec * 10**9 + header.stamp.nanosec)
 
 
 def as_bytes(array: np.ndarray) -> np.ndarray:

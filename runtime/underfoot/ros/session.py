@@ -34,7 +34,7 @@ class Session:
             self._claim = claim.pop_all()
         self.endpoints = (settings.connect, settings.listen)
         self.users = 0
-        self.entity_ids = count(1)
+        self.entity_ids = count()
         atexit.register(self.close)  # or its threads would keep Python from ending
 
     def close(self) -> None:

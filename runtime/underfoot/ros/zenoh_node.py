@@ -17,7 +17,6 @@ from underfoot.config.sections import RosConfig
 from .cdr import type_hash
 from .session import give_back, take_session
 
-NODE = "underfoot"
 # Reliability, durability, then history and depth; what is left empty is ROS's default.
 STREAM_QOS = "::,1:,:,:,,"
 LATCHED_QOS = ":1:,1:,:,:,,"
@@ -29,9 +28,7 @@ A_SUBSCRIBER = "MS"
 GID_BYTES = 16
 
 
-class Outlet:
-    """One published topic."""
-
+class ZenohOutlet:
     def __init__(self, publisher: Any, gid: bytes | None) -> None:
         self._publisher = publisher
         self._gid = gid
@@ -48,16 +45,18 @@ class Outlet:
         self._publisher.put(data, attachment=attachment)
 
 
-class Node:
-    def __init__(self, settings: RosConfig, *, guest: bool = False) -> None:
-        """It is a `guest` if another process of this program may be listening on `ros.listen`."""
+class ZenohNode:
+    def __init__(self, settings: RosConfig, name: str, *, guest: bool) -> None:
+        self._name = name
+        self._domain = settings.domain or 0
         self._settings = settings
         self._bridged = settings.middleware == "bridge"
         self._session = take_session(settings, guest)
         self._declared: list[Any] = []
-        self._announce(f"0/{A_NODE}/%/%/{NODE}")
+        self._id = next(self._session.entity_ids)
+        self._announce(f"{self._id}/{A_NODE}/%/%/{name}")
 
-    def outlet(self, topic: str, message_type: str, *, latched: bool = False) -> Outlet:
+    def outlet(self, topic: str, message_type: str, *, latched: bool = False) -> ZenohOutlet:
         session = self._session.zenoh
         key = self._key(topic, message_type)
         publisher: Any
@@ -70,11 +69,9 @@ class Node:
         qos = LATCHED_QOS if latched else STREAM_QOS
         token = self._announce(self._entity(A_PUBLISHER, topic, message_type, qos=qos))
         gid = hashlib.sha256(token.encode()).digest()[:GID_BYTES] if token else None
-        return Outlet(publisher, gid)
+        return ZenohOutlet(publisher, gid)
 
     def subscribe(self, topic: str, message_type: str, take: Callable[[bytes, str], None]) -> None:
-        """`take` gets each message's bytes and its type, which may be another, on a thread of Zenoh's."""
-
         def on_sample(sample: zenoh.Sample) -> None:
             named = re.search(r"/(\w+)::msg::dds_::(\w+)_/[^/]+$", str(sample.key_expr))
             take(sample.payload.to_bytes(), f"{named[1]}/msg/{named[2]}" if named else message_type)
@@ -96,7 +93,7 @@ class Node:
     def _key(self, topic: str, message_type: str) -> str:
         if self._bridged:
             return topic[1:]
-        return f"{self._settings.domain}{topic}/{self._dds_type(message_type)}"
+        return f"{self._domain}{topic}/{self._dds_type(message_type)}"
 
     def _dds_type(self, message_type: str) -> str:
         package, _, name = message_type.split("/")
@@ -106,12 +103,12 @@ class Node:
 
     def _entity(self, role: str, topic: str, message_type: str, *, qos: str) -> str:
         number = next(self._session.entity_ids)
-        return f"{number}/{role}/%/%/{NODE}/{topic.replace('/', '%')}/{self._dds_type(message_type)}/{qos}"
+        return f"{number}/{role}/%/%/{self._name}/{topic.replace('/', '%')}/{self._dds_type(message_type)}/{qos}"
 
     def _announce(self, entity: str) -> str | None:
         """Makes it known to ROS's graph, and gives its token. The bridge needs none."""
         if self._bridged:
             return None
-        token = f"@ros2_lv/{self._settings.domain}/{self._session.zenoh.zid()}/0/{entity}"
+        token = f"@ros2_lv/{self._domain}/{self._session.zenoh.zid()}/{self._id}/{entity}"
         self._declared.append(self._session.zenoh.liveliness().declare_token(token))
         return token

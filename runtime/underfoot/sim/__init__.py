@@ -1,6 +1,8 @@
 """Procedural scenes with known labels. They are for trying the product out, never for judging its accuracy."""
 
+from .approach import Approach
 from .drive import Drive
 from .flight import Flight
 
-SCENES: dict[str, type[Drive] | type[Flight]] = {"drive": Drive, "flight": Flight}
+Scene = Drive | Flight | Approach
+SCENES: dict[str, type[Scene]] = {"drive": Drive, "flight": Flight, "course": Approach}

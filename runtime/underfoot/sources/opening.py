@@ -16,6 +16,7 @@ from underfoot.system.redaction import redacted
 
 from .base import Source
 from .cameras.base import Camera
+from .cameras.simulated import COURSE, SimulatedCourse
 from .files.recordings import is_recording, open_recording
 from .files.stack import Stack
 from .files.stills import Stills
@@ -86,6 +87,8 @@ def expected_picture(settings: SourceConfig, mounting: Mounting) -> Picture:
 
 def _camera_class(address: Address) -> Any:
     """A subclass of `Camera`, or None for files."""
+    if address.scheme == "sim" and COURSE.fullmatch(address.rest):
+        return SimulatedCourse
     if address.scheme in CAMERAS:
         return resolve_name(CAMERAS[address.scheme])
     if address.is_device and not (os.path.isfile(address.text) or os.path.isdir(address.text)):

@@ -13,7 +13,7 @@ _MODULES = {
     "ros": ("zenoh", "rosbags"),
     "record": ("mcap", "rosbags"),
     "view": ("aiohttp",),
-    "mavlink": ("pymavlink",),
+    "mavlink": ("pymavlink", "serial"),
 }
 
 

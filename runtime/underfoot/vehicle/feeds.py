@@ -23,5 +23,5 @@ def feeds_for(settings: Settings) -> list[Feed]:
         require("mavlink")
         from .mavlink import mavlink_feed
 
-        feeds.append(partial(mavlink_feed, settings.vehicle.mavlink_port))
+        feeds.append(partial(mavlink_feed, settings.vehicle.mavlink_port, system=settings.mavlink.system))
     return feeds

@@ -1,50 +1,69 @@
-"""Tilt and altitude from an autopilot. Nothing is ever sent to it."""
+"""Tilt and altitude from an autopilot's messages."""
 
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
-from underfoot.errors import UnderfootError
+from underfoot.config.sections import MavlinkConfig
+from underfoot.mavlink.link import Link, dialect
 
-from .state import ALTITUDE_AGE_S, Vehicle
+from .state import ALTITUDE_AGE_S, Reading, Vehicle
 
-DOWNWARD = 25  # MAV_SENSOR_ROTATION_PITCH_270
+INVALID_SIGNAL = 1  # as a range finder's quality; 0 says that it is not known
+# How many of each message are wanted in a second.
+STREAMS = {
+    dialect.MAVLINK_MSG_ID_ATTITUDE: 25,
+    dialect.MAVLINK_MSG_ID_DISTANCE_SENSOR: 10,
+    dialect.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: 5,
+}
+
+
+class Telemetry:
+    def __init__(self, tell: Callable[[Reading], None]) -> None:
+        self._tell = tell
+        self._ranged_at = -math.inf
+
+    def hear(self, message: Any) -> None:
+        now = time.monotonic()
+        message_type = message.get_type()
+        if message_type == "ATTITUDE":  # MAVLink's pitch is nose up
+            self._tell(Reading(at=now, tilt=(-math.degrees(message.pitch), math.degrees(message.roll))))
+        elif message_type == "DISTANCE_SENSOR" and _gives_height(message):
+            self._ranged_at = now
+            self._tell(Reading(at=now, altitude=message.current_distance / 100))
+        elif message_type == "GLOBAL_POSITION_INT" and now - self._ranged_at > ALTITUDE_AGE_S:
+            # Above home, which is the ground only if that is flat.
+            self._tell(Reading(at=now, altitude=message.relative_alt / 1000))
+
+
+def _gives_height(sensor: Any) -> bool:
+    return bool(
+        sensor.orientation == dialect.MAV_SENSOR_ROTATION_PITCH_270
+        and sensor.signal_quality != INVALID_SIGNAL
+        and sensor.min_distance < sensor.current_distance < sensor.max_distance
+    )
 
 
 @contextmanager
-def mavlink_feed(port: int, vehicle: Vehicle) -> Iterator[None]:
-    from pymavlink import mavutil
-
-    try:
-        link = mavutil.mavlink_connection(f"udpin:127.0.0.1:{port}")
-    except OSError as error:
-        raise UnderfootError(f"cannot listen for MAVLink on port {port} ({error.strerror}); choose another") from None
+def mavlink_feed(port: int, vehicle: Vehicle, *, system: int | None = None) -> Iterator[None]:
+    """Listens on loopback, and never sends."""
+    link = Link(MavlinkConfig(address=f"udpin:127.0.0.1:{port}", system=system))
+    telemetry = Telemetry(vehicle.hear)
     done = threading.Event()
-    reader = threading.Thread(target=_listen, args=(link, vehicle, done), name="underfoot-mavlink", daemon=True)
+
+    def listen() -> None:
+        with closing(link):
+            while not done.is_set():
+                for message in link.receive(trusting=True):  # a program that only forwards readings has no heartbeat
+                    telemetry.hear(message)
+
+    reader = threading.Thread(target=listen, name="underfoot-mavlink", daemon=True)
     reader.start()
     try:
         yield
     finally:
         done.set()
         reader.join(0.3)
-        link.close()
-
-
-def _listen(link: Any, vehicle: Vehicle, done: threading.Event) -> None:
-    ranged_at = -math.inf
-    while not done.is_set():
-        with suppress(OSError, ValueError):
-            message = link.recv_match(blocking=True, timeout=0.1)
-            message_type = message and message.get_type()
-            if message_type == "ATTITUDE":  # MAVLink's pitch is nose up
-                vehicle.tell_tilt(-math.degrees(message.pitch), math.degrees(message.roll))
-            elif message_type == "DISTANCE_SENSOR" and message.orientation == DOWNWARD:
-                if message.min_distance < message.current_distance < message.max_distance:
-                    ranged_at = time.monotonic()
-                    vehicle.tell_altitude(message.current_distance / 100)
-            elif message_type == "GLOBAL_POSITION_INT" and time.monotonic() - ranged_at > ALTITUDE_AGE_S:
-                # Above home, which is the ground only if that is flat.
-                vehicle.tell_altitude(message.relative_alt / 1000)

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from underfoot.config.sections import RosConfig, VehicleConfig
 from underfoot.errors import FrameError
 from underfoot.ros.cdr import decoded
-from underfoot.ros.zenoh_node import Node
+from underfoot.ros.nodes import open_node
 
 from .state import Vehicle
 
@@ -35,7 +35,7 @@ def ros_feed(settings: RosConfig, topics: VehicleConfig, vehicle: Vehicle) -> It
                     vehicle.tell_altitude(message.range)
                 return
 
-    with closing(Node(settings)) as node:
+    with closing(open_node(settings, "underfoot_vehicle")) as node:
         if topics.imu:
             node.subscribe(topics.imu, IMU, on_imu)
         if topics.range:

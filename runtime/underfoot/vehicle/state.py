@@ -25,6 +25,15 @@ class Pose:
         return {name: value for name, value in known.items() if value}
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reading:
+    """Something told, on its way from a link."""
+
+    at: float
+    tilt: Tilt | None = None
+    altitude: float | None = None
+
+
 class Vehicle:
     """The latest readings. Any thread may tell it one; `at` is the reading's own time, and by default now."""
 
@@ -40,6 +49,12 @@ class Vehicle:
     def tell_altitude(self, metres: float, *, at: float | None = None) -> None:
         if 0 < metres < math.inf:
             self._altitude = (self._time_of(at), metres)
+
+    def hear(self, reading: Reading) -> None:
+        if reading.tilt:
+            self.tell_tilt(*reading.tilt, at=reading.at)
+        if reading.altitude:
+            self.tell_altitude(reading.altitude, at=reading.at)
 
     def pose(self, captured: float) -> Pose:
         nearest = min(self._tilts.copy(), key=lambda told: abs(told[0] - captured), default=(-math.inf, None))

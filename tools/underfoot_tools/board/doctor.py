@@ -3,6 +3,7 @@
 import glob
 import os
 import platform
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -15,8 +16,11 @@ from typing import Literal
 from underfoot import Config, UnderfootError, __version__, load_config
 from underfoot.build import source_of
 from underfoot.loop.capture import LiveCapture
+from underfoot.ros.environment import enter_environment
+from underfoot.ros.nodes import open_node
 from underfoot.sources.cameras.jetson import is_csi
 from underfoot.sources.cameras.usb import video_devices
+from underfoot.system.extras import require
 from underfoot_tools.firmware.places import FIRST_BOOT, FLASHED_KIT, SERVICE, STATE
 from underfoot_tools.firmware.profiles import FIRMWARE
 from underfoot_tools.firmware.programs import run
@@ -26,7 +30,7 @@ from underfoot_tools.profiling.figures import Profile, read_profile
 from .installer import OVERLAY_FAILURE, OVERLAY_REMEDY
 from .power import require_power_mode
 from .store import PROFILE, Store, manifest_of
-from .trial import PROFILED_FRAMES, label_test_frames
+from .trial import PROFILED_FRAMES, label_test_frames, level_grid
 
 Outcome = Literal["ok", "FAIL", "skipped"]
 LIBRARIES = ("numpy", "numba", "onnxruntime", "opencv-contrib-python-headless")
@@ -59,10 +63,12 @@ class Doctor:
         self._timings: Profile | None = None
 
     def findings(self) -> Iterator[Finding]:
+        with suppress(UnderfootError, OSError):  # a check will name it
+            enter_environment(load_config(self.config_path).ros)
         # Later checks use the config and the timings that earlier ones leave.
         software = [self.versions, self.config, self.model, self.cache, self.service]
         hardware = [self.overlay, self.camera, self.power, self.throttling, self.budget, self.disk]
-        for check in software + hardware:
+        for check in (*software, *hardware, self.ros, self.autopilot):
             try:
                 detail = check()
                 yield Finding(check.__name__, "ok" if detail else "skipped", detail)
@@ -116,7 +122,7 @@ class Doctor:
                 "cause and `sudo systemctl restart underfoot`, or `sudo underfoot update --rollback`"
             )
         if "not written" in state["StatusText"]:
-            raise UnderfootError(f"{state['StatusText']}; `journalctl -u underfoot` has the cause")
+            raise UnderfootError(f"{state['StatusText']}; `journalctl -u underfoot` has more")
         return f"release {self.release.name}, {state['NRestarts']} restarts; {state['StatusText']}"
 
     def overlay(self) -> str:
@@ -140,10 +146,8 @@ class Doctor:
     def camera(self) -> str:
         if not self._config or not self._config.source.address:
             return ""
-        if self.release and not self._own_config:
-            state = _unit_state()
-            if state["ActiveState"] == "active":  # the service holds the camera, so ask it
-                return _camera_by_status(state["StatusText"])
+        if status := self._service_status():
+            return _camera_by_status(status)
         source = source_of(self._config)
         if not source.live:
             return ""
@@ -159,6 +163,27 @@ class Doctor:
             raise UnderfootError(f"{source.name} gives no frame; check its cable and `underfoot cameras`")
         height, width = arrival.frame.pixels.shape[:2]
         return f"{source.name} gives {width}x{height} frames"
+
+    def ros(self) -> str:
+        if not self._config or self._config.ros.middleware != "rclpy":
+            return ""
+        open_node(self._config.ros, "underfoot_doctor").close()
+        from rclpy.utilities import get_rmw_implementation_identifier
+
+        domain = os.environ.get("ROS_DOMAIN_ID", 0) if self._config.ros.domain is None else self._config.ros.domain
+        return f"{os.environ.get('ROS_DISTRO', 'rclpy')} on {get_rmw_implementation_identifier()}, domain {domain}"
+
+    def autopilot(self) -> str:
+        if not self._config or not self._config.mavlink.address:
+            return ""
+        if status := self._service_status():
+            if complaint := re.search(r"Autopilot not written \(([^)]*)", status):
+                raise UnderfootError(complaint[1])
+            return "the service hears it, and finds nothing to change"
+        require("mavlink")
+        from .autopilot_check import check_autopilot
+
+        return check_autopilot(self._config, level_grid(self._config) if self._config.mavlink.avoid else None)
 
     def throttling(self) -> str:
         flags = board.throttling()
@@ -195,6 +220,13 @@ class Doctor:
         if free < LEAST_FREE_BYTES:
             raise UnderfootError(f"only {free >> 20} MB are free; move recordings out of /{STATE}")
         return f"{free / 1e9:.1f} GB free"
+
+    def _service_status(self) -> str:
+        """While the service runs with this config, it holds the camera and the autopilot's port, so ask it."""
+        if not self.release or self._own_config:
+            return ""
+        state = _unit_state()
+        return (state["StatusText"] or "ok") if state["ActiveState"] == "active" else ""
 
 
 def _library_versions() -> dict[str, str]:

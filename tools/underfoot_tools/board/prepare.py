@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import msgspec
 import tomlkit
 
-from underfoot import __version__, load_config
+from underfoot import UnderfootError, __version__, load_config
 from underfoot.outputs.registry import OUTPUTS
 from underfoot.sources.cameras.ribbon import is_ribbon
 from underfoot_tools.firmware.profiles import Attachment, Board, Sensor, boot_lines, choose_sensor, profile, scheme_of
@@ -22,6 +22,7 @@ from .system_files import system_files
 from .trial import PROFILED_FRAMES, label_test_frames
 
 SETTINGS_FORMAT = 2
+ROS_FOLDER = Path("/opt/ros")
 SENSOR_MODE = "source.sensor_mode"
 # These fit one sensor mode only. On a board, a file's name follows its content.
 VIEW_KEYS = ("mounting.calibration", "mounting.mask", "mounting.crop")
@@ -44,7 +45,7 @@ def prepare(release: Path, old: Path | None) -> None:
     timings.power_mode = power_mode()
     (release / PROFILE).write_bytes(msgspec.json.encode(timings))
 
-    for name, text in system_files(board, sensor).items():
+    for name, text in system_files(board, sensor, config).items():
         (release / "system" / name).parent.mkdir(parents=True, exist_ok=True)
         (release / "system" / name).write_text(text)
     manifest |= {
@@ -83,7 +84,20 @@ def _settle_config(path: Path, stored_format: int) -> None:
     amend(document, json.loads(changes.read_text()))
     changes.unlink()
     place_outputs(document)
+    if value_of(document, "ros.middleware") == "rclpy" and not value_of(document, "ros.setup"):
+        amend(document, {"ros.setup": _only_ros_setup()})
     path.write_text(tomlkit.dumps(document), "utf-8")
+
+
+def _only_ros_setup() -> str:
+    """The service starts in no shell that could have sourced it."""
+    scripts = sorted(map(str, ROS_FOLDER.glob("*/setup.bash")))
+    if len(scripts) != 1:
+        raise UnderfootError(
+            f"expected one ROS 2 in {ROS_FOLDER}, found {' and '.join(scripts) or 'none'}; "
+            "install it, or name its setup.bash in ros.setup"
+        )
+    return scripts[0]
 
 
 def _with_kept_keys(document: tomlkit.TOMLDocument, *, before: tomlkit.TOMLDocument) -> tomlkit.TOMLDocument:

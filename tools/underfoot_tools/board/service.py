@@ -67,7 +67,7 @@ class Supervised:
         rate = (summary.models.total() - self._labelled_by_then) / max(time.monotonic() - self._told_at, STATUS_S)
         parts = [last.reason or f"{rate:.0f} frames/s", f"p99 {summary.percentile_ms(99):.1f} ms"]
         parts += [Path(last.model or self._loop.labeler.model.name).name, f"{summary.statuses['ok']} ok so far"]
-        parts += [f"{name} not written" for name in summary.sink_errors.copy()]
+        parts += [f"{name} not written ({error[:200]})" for name, error in summary.sink_errors.copy().items()]
         return " ".join(f"{last.status}: {', '.join(parts)}".split())  # a line break would start another command
 
     def _notify(self, *lines: str) -> None:

@@ -1,14 +1,25 @@
 """The units and rules that a release adds to its board's system."""
 
+import re
+
+from underfoot import Config, UnderfootError
+from underfoot.mavlink.address import LinkAddress
 from underfoot.sources.cameras.jetson import RESTART_REQUEST
 from underfoot_tools.firmware.places import UNITS
 from underfoot_tools.firmware.profiles import FIRMWARE, Board, Sensor
 
 RESTART_FILE = "/run/underfoot/restart-camera"
+_SERIAL_PORT = re.compile(r"/dev/(serial/by-(id|path)/)?\w[\w.:+-]*", re.ASCII)
+_ROS_UNIT = (
+    "[Unit]",
+    "After=network.target",
+    "[Service]",
+    "Environment=ROS_HOME=/run/underfoot/ros",
+)
 
 
-def system_files(board: Board, sensor: Sensor) -> dict[str, str]:
-    """Each file's text, by its path from the root. Nothing in them is the user's text."""
+def system_files(board: Board, sensor: Sensor, config: Config) -> dict[str, str]:
+    """Each file's text, by its path from the root. Of the user's text they hold only a serial port's checked name."""
     files = {
         f"{UNITS}/underfoot.service": (FIRMWARE / "underfoot.service").read_text().splitlines(),
         "etc/sysusers.d/underfoot.conf": ['u underfoot - "underfoot terrain labelling"'],
@@ -23,7 +34,24 @@ def system_files(board: Board, sensor: Sensor) -> dict[str, str]:
         files["etc/systemd/system.conf.d/underfoot.conf"] = ["[Manager]", f"RuntimeWatchdogSec={board.watchdog_s}"]
     if board.camera_daemon:
         files |= _camera_units(board.camera_daemon)
+    if port := serial_port(config):
+        rights = ["[Service]", "SupplementaryGroups=dialout", f"DeviceAllow={port} rw"]
+        files[f"{UNITS}/underfoot.service.d/30-underfoot-autopilot.conf"] = rights
+    if config.ros.middleware == "rclpy":
+        files[f"{UNITS}/underfoot.service.d/40-underfoot-ros.conf"] = list(_ROS_UNIT)
     return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
+
+
+def serial_port(config: Config) -> str | None:
+    """The autopilot's, which the service may open."""
+    address = LinkAddress.parse(config.mavlink.address) if config.mavlink.address else None
+    if not address or address.kind != "serial":
+        return None
+    if not _SERIAL_PORT.fullmatch(address.place):
+        raise UnderfootError(
+            f"expected mavlink.address to be a port in /dev or /dev/serial/by-id, found {address.place[:80]!r}"
+        )
+    return address.place
 
 
 def _device_rules(board: Board, sensor: Sensor) -> list[str]:

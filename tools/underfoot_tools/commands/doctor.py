@@ -11,7 +11,7 @@ from .deploy_options import store
 @click.option("--bundle", type=PATH, metavar="ZIP", help="Also pack logs, config and versions, without secrets.")
 @overwrite_option
 def doctor(config: Path | None, bundle: Path | None, overwrite: bool) -> None:
-    """Check versions, model, cache, service, camera, throttling and budget. Exits with 3 if one fails."""
+    """Check versions, model, cache, service, camera, ROS, autopilot and budget. Exits with 3 if one fails."""
     from underfoot_tools.board.bug_report import write_bug_report
     from underfoot_tools.board.doctor import Doctor
 

@@ -34,10 +34,13 @@ def loop_options(command: Command) -> Command:
 
 def config_of(flags: dict[str, Any]) -> "Config":
     from underfoot import load_config
+    from underfoot.ros.environment import enter_environment
 
     values = {key: flags[_parameter(setting)] for key, setting in KEYS.items() if setting.flag}
     given = {key: value for key, value in values.items() if value not in ((), {})}
-    return load_config(flags["config"], given | {"source.address": flags["source"]})
+    config = load_config(flags["config"], given | {"source.address": flags["source"]})
+    enter_environment(config.ros)
+    return config
 
 
 def _parameter(setting: Setting) -> str:

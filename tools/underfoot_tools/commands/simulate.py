@@ -7,7 +7,7 @@ from . import PATH
 
 @click.command()
 @click.argument("folder", type=PATH)
-@click.option("--scene", type=click.Choice(["drive", "flight"]), default="drive", help="What to simulate.")
+@click.option("--scene", type=click.Choice(["drive", "flight", "course"]), default="drive", help="What to simulate.")
 @click.option(
     "--frames", type=click.IntRange(1, 10_000), default=24, help="For training; validation gets a quarter as many."
 )

@@ -13,6 +13,7 @@ from underfoot import Config, UnderfootError, load_config
 from underfoot.limits import Kind
 from underfoot.model.file import load_model
 from underfoot.system.redaction import redacted
+from underfoot_tools.board.system_files import serial_port
 from underfoot_tools.board.trial import label_test_frames
 from underfoot_tools.firmware.kit import Manifest, short_digest, write_kit
 from underfoot_tools.firmware.profiles import Attachment, Board, Sensor, System, boot_lines, choose_sensor, profile
@@ -46,6 +47,8 @@ class Order:
         config = self._config()
         sensor, attachment = choose_sensor(board, self.sensor, config.source.address)
         stock.require(attachment.packages, f"the sensor {sensor.name}")
+        if config.ros.middleware == "rclpy" and not config.ros.setup:
+            stock.require_ros()
         self._check_hardware_flags(board, sensor, attachment)
         if config.model.provider.lower() != "cpu" and not self.own_wheels:
             raise UnderfootError(
@@ -121,6 +124,7 @@ class Order:
         config = load_config(self.config, {"model.name": self.model})
         if self.config:
             place_outputs(read_document(self.config))
+        serial_port(config)
         return config
 
 

@@ -16,7 +16,7 @@ from .kit import file_sha256
 
 CONFIG = "vehicle.toml"
 # A new config that is silent on these does not take them from the board.
-KEPT_KEYS = ("source.address", "model.name", "view.host", "view.token")
+KEPT_KEYS = ("source.address", "model.name", "view.host", "view.token", "ros.setup")
 WRITABLE = ("/var/lib/underfoot/", "/media/", "/mnt/")  # as the unit allows
 
 

@@ -40,6 +40,13 @@ class Stock:
         self.require(["python3", "systemd"], "underfoot")
         return profile(System, self.codename)
 
+    def require_ros(self) -> None:
+        if not any(re.fullmatch(r"ros-\w+-rclpy", name) for name in self._packages):
+            raise UnderfootError(
+                f"{self._name}: ros.middleware is rclpy, and this system has no ROS 2; boot it once with a network "
+                "and install ros-base, or name the setup.bash of your own build in ros.setup"
+            )
+
     def require(self, packages: Sequence[str], needed_by: str) -> None:
         """Raises unless it has these packages. `needed_by` is for the error."""
         missing = " ".join(name for name in packages if name not in self._packages)

@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection
 from pkgutil import resolve_name
@@ -19,7 +19,8 @@ from underfoot.outputs.base import Losses, Output, RunInfo
 from underfoot.outputs.registry import OUTPUTS
 from underfoot.report import Report
 from underfoot.system.memory import tune_allocator
-from underfoot.system.realtime import give_way
+from underfoot.system.realtime import give_way, quick_switching
+from underfoot.vehicle.state import Reading
 
 from .protocol import HEARTBEAT_S, PARCEL, Opening, Order, Progress
 from .shared_memory import Parcel, Unpacker
@@ -41,7 +42,9 @@ def main(parcels: str, answers: str, memory: str, *names: str) -> None:
     outputs = [output for output in OUTPUTS if output.name in names]
     for output in outputs:
         resolve_name(output.sink)  # its libraries load while the loop loads its own
-    Host(int(parcels), Connection(int(answers), readable=False), Unpacker(int(memory))).serve(outputs)
+    host = Host(int(parcels), Connection(int(answers), readable=False), Unpacker(int(memory)))
+    with quick_switching if any(output.commands for output in outputs) else nullcontext():
+        host.serve(outputs)
     os._exit(0)  # without waiting for any sink that has stalled
 
 
@@ -55,6 +58,7 @@ class Host:
         self._taken = 0
         self._has_news = threading.Event()
         self._answering = threading.Lock()
+        self._readings: queue.SimpleQueue[Reading] = queue.SimpleQueue()
         self._records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
         logging.getLogger().addHandler(QueueHandler(self._records))
         logging.getLogger("underfoot").setLevel(logging.INFO)
@@ -87,10 +91,14 @@ class Host:
 
     def _open(self, outputs: list[Output], run: RunInfo) -> None:
         self._losses = run.losses
-        self._threads = open_outputs(outputs, run)
+        self._threads = open_outputs(outputs, run, self._tell)
         threading.Thread(target=self._beat, args=[run.live], daemon=True).start()
         if not run.live:  # no subscriber is waiting
             give_way()
+
+    def _tell(self, reading: Reading) -> None:
+        self._readings.put(reading)
+        self._has_news.set()
 
     def _beat(self, live: bool) -> None:
         while True:
@@ -120,6 +128,7 @@ class Host:
                 released=self._unpacker.released(),
                 losses=Losses(Counter(self._losses.skipped), dict(self._losses.errors)),
                 logged=[(record.name, record.levelno, record.getMessage()) for record in records],
+                readings=[self._readings.get() for _ in range(self._readings.qsize())],
                 failure=_portable(failure) if failure else None,
                 closed=closed,
             )

@@ -7,33 +7,42 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from underfoot.errors import OutputError
 from underfoot.frames import file_backlog
+from underfoot.model.result import Result
 from underfoot.outputs.base import Output, RunInfo
-from underfoot.report import Report
+from underfoot.report import Past, Report
 
 from .child import Child, Lost
 from .protocol import Opening, Order, Progress
+from .threads import Tell
 from .worker import FILE_DEADLINE_S
 
 log = logging.getLogger(__name__)
 
 NAME = "outputs"  # among the losses, for what all of them missed
+COMMANDING = "commands"  # the same, for those that can move the vehicle
 LIVE_BACKLOG = 8  # reports
 OPENING_S = 120.0
 LIVE_HUNG_S = 2.0
 FILE_HUNG_S = 10.0
 BACK_OFF_S = (0.0, 0.5, 1.0, 2.0, 5.0)
 SETTLED_S = 60.0  # of life, after which the next restart is at once again
+_NO_MAPS = Result(labels=np.empty((0, 0), np.uint8), confidence=np.empty((0, 0), np.uint8), memberships=np.empty(0))
 
 
 class OutputProcess:
     """In a live run, `send` only copies a report and never waits. A thread of its own does all the watching."""
 
-    def __init__(self, outputs: Sequence[Output]) -> None:
+    def __init__(self, outputs: Sequence[Output], tell: Tell) -> None:
         """The process starts at once, so that it is ready by the time that `open` is called."""
         self._names = [output.name for output in outputs]
         self._needs_pixels = any(output.needs_pixels for output in outputs)
+        self._needs_maps = not all(output.commands for output in outputs)
+        self._name = NAME if self._needs_maps else COMMANDING
+        self._tell = tell
         self._working_folder = os.getcwd()
         self._owner = os.getpid()
         self._child = Child(self._names, self._working_folder)
@@ -61,9 +70,9 @@ class OutputProcess:
             if self._failure:
                 raise self._failure
             if self._has_room(backlog):
-                self._child.send(report if self._needs_pixels else replace(report, pixels=None, raw=None))
+                self._child.send(self._needed_of(report))
             else:
-                self._run.losses.skipped[NAME] += 1
+                self._run.losses.skipped[self._name] += 1
 
     def request(self) -> None:
         with self._changed:
@@ -84,8 +93,13 @@ class OutputProcess:
         self._watcher.join()
         if self._failure:
             raise self._failure
-        if not self._run.live and NAME in self._run.losses.skipped:
+        if not self._run.live and self._name in self._run.losses.skipped:
             raise OutputError("the outputs' process had to be restarted, so they lack some frames; run it again")
+
+    def _needed_of(self, report: Report) -> Report:
+        if not self._needs_maps:
+            return replace(report, pixels=None, raw=None, result=_NO_MAPS, past=Past())
+        return report if self._needs_pixels else replace(report, pixels=None, raw=None)
 
     def _has_room(self, backlog: int) -> bool:
         return self._is_open and self._child.untaken < backlog
@@ -140,11 +154,13 @@ class OutputProcess:
             raise Lost(f"cannot be started ({error.strerror})") from None
         if not self._open(replace(self._run, resumed=True, zenoh_guest=True)):
             return False
-        self._run.losses.errors.pop(NAME, None)
-        log.warning("The outputs are running again.")
+        self._run.losses.errors.pop(self._name, None)
+        log.warning("The %s are running again.", self._name)
         return True
 
     def _note(self, progress: Progress) -> None:
+        for reading in progress.readings:
+            self._tell(reading)
         for logger, level, text in progress.logged:
             logging.getLogger(logger).log(level, "%s", text)
         losses = self._run.losses
@@ -161,10 +177,10 @@ class OutputProcess:
             self._changed.notify_all()
 
     def _note_loss(self, lost: Lost) -> None:
-        log.warning("The outputs' process %s. Labelling goes on while it is restarted.", lost)
+        log.warning("The %s' process %s. Labelling goes on while it is restarted.", self._name, lost)
         with self._changed:
-            self._run.losses.skipped[NAME] += self._child.untaken if self._is_open else 0
-            self._run.losses.errors[NAME] = f"their process {lost}"
+            self._run.losses.skipped[self._name] += self._child.untaken if self._is_open else 0
+            self._run.losses.errors[self._name] = f"their process {lost}"
         self._drop_child()
 
     def _drop_child(self) -> None:

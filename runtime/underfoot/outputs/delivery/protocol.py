@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from underfoot.outputs.base import Losses, RunInfo
+from underfoot.vehicle.state import Reading
 
 HEARTBEAT_S = 0.2
 PARCEL = struct.Struct("3q")  # as it goes through the pipe, which never splits so short a write
@@ -30,5 +31,6 @@ class Progress:
     released: list[int]  # slots of shared memory, since the last progress
     losses: Losses
     logged: list[tuple[str, int, str]]  # each record's logger, level and text
+    readings: list[Reading]
     failure: Exception | None = None
     closed: bool = False

@@ -9,10 +9,13 @@ from typing import Protocol
 from underfoot.errors import UnderfootError
 from underfoot.outputs.base import Losses, Output, Pace, RunInfo, Sink
 from underfoot.report import Report
+from underfoot.vehicle.state import Reading
 
 from .worker import SinkWorker
 
 log = logging.getLogger(__name__)
+
+Tell = Callable[[Reading], None]  # hands what the vehicle said to the loop
 
 
 class Delivery(Protocol):
@@ -66,13 +69,14 @@ class SinkThreads:
             raise self.failure
 
 
-def open_outputs(outputs: Sequence[Output], run: RunInfo) -> SinkThreads:
+def open_outputs(outputs: Sequence[Output], run: RunInfo, tell: Tell) -> SinkThreads:
     threads = SinkThreads()
     with ExitStack() as if_one_fails:
         if_one_fails.callback(threads.close)
         for output in outputs:
             try:
-                sink = resolve_name(output.sink)(run)
+                make = resolve_name(output.sink)
+                sink = make(run, tell) if output.tells else make(run)
             except (UnderfootError, OSError) as error:
                 if not (run.resumed and run.live):
                     raise

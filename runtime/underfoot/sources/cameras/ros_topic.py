@@ -43,7 +43,7 @@ class RosTopic(Camera):
 
     def frames(self) -> Generator[Frame, None, None]:
         from underfoot.ros import cdr
-        from underfoot.ros.zenoh_node import Node
+        from underfoot.ros.nodes import open_node
 
         newest: deque[_Message] = deque(maxlen=1)
         arrivals: queue.SimpleQueue[None] = queue.SimpleQueue()
@@ -57,7 +57,7 @@ class RosTopic(Camera):
                 newest.append(_Message(number=next(numbers), arrived=arrived, data=data, type=message_type))
                 arrivals.put(None)
 
-        with closing(Node(self._ros)) as node:
+        with closing(open_node(self._ros, "underfoot_camera")) as node:
             node.subscribe(
                 self._topic, cdr.COMPRESSED_IMAGE if self._topic.endswith("/compressed") else cdr.IMAGE, take
             )
@@ -66,7 +66,7 @@ class RosTopic(Camera):
                     arrivals.get(timeout=self.pause_s)
                 except queue.Empty:
                     raise SensorError(
-                        f"{self.name}: no image came; check the topic, ros.domain and the router"
+                        f"{self.name}: no image came; check the topic, ros.domain and ros.middleware"
                     ) from None
                 if not newest:  # it was taken on an earlier arrival's turn
                     continue
@@ -79,7 +79,7 @@ class RosTopic(Camera):
 
         try:
             image = cdr.decoded(message.data, message.type)
-            stamp = cdr.stamp_ns(image)
+            stamp = cdr.stamp_ns(image.header)
             pixels = images.pixels_of(image)
         except FrameError as error:
             return Frame(None, message.number, problem=f"{self.name}: {error}")

@@ -1,31 +1,66 @@
 """A simulated scene, paced like a camera."""
 
-import time
+import logging
+import re
 from collections.abc import Generator
+
+import numpy as np
 
 from underfoot.camera.mounting import Mounting
 from underfoot.config.sections import SourceConfig
 from underfoot.errors import UnderfootError
 from underfoot.limits import Kind
-from underfoot.sim import SCENES, Drive, Flight
+from underfoot.sim import SCENES, Flight, Scene
+from underfoot.sim.course import LENGTH_M, Course
+from underfoot.sim.course_view import CourseView
+from underfoot.sim.rover import Rover
 from underfoot.sources.base import Frame
 from underfoot.system.address import Address
 
 from .base import Camera
 
+log = logging.getLogger(__name__)
+
 USUAL_SCENE = "drive"
+COURSE = re.compile(r"course(?::(\d{1,9}))?")  # with its seed
 
 
-class Simulated(Camera):
+class _Paced(Camera):
     simulated = True
 
     def __init__(self, address: Address, settings: SourceConfig) -> None:
         super().__init__(address, settings)
-        scene = _scene_class(address)
         self.name = f"sim:{address.rest or USUAL_SCENE} (simulated)"
-        self.size = settings.size or scene.size
-        self._scene = scene(0, *self.size)
+        self.size = self.picture_size(address, settings, Mounting())
         self._start: float | None = None
+
+    def frames(self) -> Generator[Frame, None, None]:
+        # The scene goes on while the camera is closed, as a real one would.
+        if self._start is None:
+            self._start = self.clock.now()
+        number = 0
+        while True:
+            number = max(number, int((self.clock.now() - self._start) * self.fps))
+            seconds = number / self.fps
+            captured = self._start + seconds
+            self.clock.sleep(captured - self.clock.now())
+            pixels = self._picture(seconds)
+            if pixels is None:
+                return
+            yield Frame(pixels, number, time=captured)
+            number += 1
+
+    def _picture(self, seconds: float) -> np.ndarray | None:
+        """None once the scene has ended."""
+        raise NotImplementedError
+
+
+class Simulated(_Paced):
+    """A scene that takes its own way."""
+
+    def __init__(self, address: Address, settings: SourceConfig) -> None:
+        super().__init__(address, settings)
+        self._scene = _scene_class(address)(0, *self.size)
 
     @classmethod
     def picture_size(cls, address: Address, settings: SourceConfig, mounting: Mounting) -> tuple[int, int]:
@@ -35,23 +70,33 @@ class Simulated(Camera):
     def picture_kind(cls, address: Address) -> Kind | None:
         return "thermal" if _scene_class(address) is Flight else None
 
-    def frames(self) -> Generator[Frame, None, None]:
-        # The scene goes on while the camera is closed, as a real one would.
-        if self._start is None:
-            self._start = time.monotonic()
-        number = 0
-        while True:
-            number = max(number, int((time.monotonic() - self._start) * self.fps))
-            seconds = number / self.fps
-            captured = self._start + seconds
-            time.sleep(max(0, captured - time.monotonic()))
-            pixels, _ = self._scene.render(seconds)
-            yield Frame(pixels, number, time=captured)
-            number += 1
+    def _picture(self, seconds: float) -> np.ndarray:
+        return self._scene.render(seconds)[0]
 
 
-def _scene_class(address: Address) -> type[Drive] | type[Flight]:
+class SimulatedCourse(_Paced):
+    """The camera of a vehicle that waits to be steered. It ends with its course, or when the vehicle hits something."""
+
+    def __init__(self, address: Address, settings: SourceConfig) -> None:
+        super().__init__(address, settings)
+        course = Course(int(address.rest.partition(":")[2] or 0))
+        self.rover = Rover(course, self.clock)
+        self.view = CourseView(course, *self.size)
+
+    def _picture(self, seconds: float) -> np.ndarray | None:
+        at = self.rover.odometry()
+        if self.rover.hit:
+            log.warning("The simulated vehicle hit the %s at %.0f m.", self.rover.hit.kind, at.x)
+        elif self.rover.finished:
+            log.info("The simulated vehicle finished its %.0f m.", LENGTH_M)
+        else:
+            return self.view.render(at).frame
+        return None
+
+
+def _scene_class(address: Address) -> type[Scene]:
     name = address.rest or USUAL_SCENE
     if name not in SCENES:
-        raise UnderfootError(f"sim:{name}: no such scene; use {' or '.join('sim:' + known for known in SCENES)}")
+        known = ", ".join(f"sim:{scene}" for scene in SCENES)
+        raise UnderfootError(f"sim:{name}: no such scene; use {known}, or with a seed sim:course:7")
     return SCENES[name]

@@ -41,6 +41,6 @@ class BagTopic(Source):
 def frame_of(read: Read, source_name: str, number: int) -> Frame:
     try:
         message = decoded(read.data, read.message_type)
-        return Frame(pixels_of(message), number, header=(stamp_ns(message), message.header.frame_id))
+        return Frame(pixels_of(message), number, header=(stamp_ns(message.header), message.header.frame_id))
     except FrameError as error:
         return Frame(None, number, problem=f"{source_name}, frame {number}: {error}")
