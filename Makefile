@@ -58,10 +58,11 @@ models: .venv/dev
 	$(call TRAIN,offroad) $(WORLD) --views 50000 --steps 17000
 	$(call TRAIN,offroad-mono) $(WORLD) --views 30000 --steps 11000 --input grey
 
-course-model: .venv/train
+course-model: .venv/dev
 	rm -rf build/course
-	$(BIN)/underfoot simulate build/course --scene course --frames 200
-	$(BIN)/underfoot train build/course --from offroad --steps 1500 --overwrite -o examples/course.onnx
+	$(BIN)/underfoot simulate build/course --scene course --frames 400
+	$(BIN)/underfoot train build/course --method cells-context --views 10000 --steps 3000 --caution 0.5 \
+		--overwrite -o examples/course.onnx
 
 # The wheels that each board's system gets. numpy stays at apt's version where apt's picamera2 is built against it.
 PIN = echo '$(3)' | $(BIN)/uv pip compile --quiet --no-header --no-annotate --only-binary :all: --extra vehicle \

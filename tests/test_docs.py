@@ -11,6 +11,7 @@ import cv2
 import msgspec
 import pytest
 
+from fakes import write_calibration
 from places import ROOT
 from stock_images import bare_root, make_image
 from underfoot import load_config
@@ -21,7 +22,7 @@ from underfoot_tools.firmware.profiles import Sensor, profile
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A command that would wait for a person, change this machine, or reach a device, has only its flags checked.
-CANNOT_RUN = re.compile(r"^(teach|install|update|service)\b|/dev/|://|--cluster")
+CANNOT_RUN = re.compile(r"^(teach|install|update|service)\b|/dev/|://|--cluster|--gate|--mavlink")
 
 
 def write_drive(path):
@@ -44,6 +45,11 @@ def write_jetson_root(path):
     bare_root(path, "jammy", packages=profile(Sensor, "imx219").on["jetson"].packages)
 
 
+def write_rover(path):
+    write_calibration(Path("front.yaml"))
+    path.write_text('[mounting]\ncalibration = "front.yaml"\n[ground]\nheight_m = 1.0\npitch_deg = 15\n')
+
+
 # What the reader brings, made when a command first reads it.
 STAND_INS = {
     "drive.mp4": write_drive,
@@ -51,6 +57,7 @@ STAND_INS = {
     "raspios.img.xz": write_stock_image,
     "Linux_for_Tegra/rootfs": write_jetson_root,
     "vehicle.toml": lambda path: path.write_text("[budget]\nms = 50\n"),
+    "rover.toml": write_rover,
     "mine.onnx": lambda path: shutil.copy(model_path("offroad"), path),
 }
 
@@ -81,6 +88,7 @@ def test_examples_run(underfoot, page, few_wheels, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if page.name in ("README.md", "tutorial.md"):  # their commands stay as written, but a network trains briefly
         monkeypatch.setitem(main.context_settings, "default_map", {"train": {"steps": 20}})
+    Path("examples").symlink_to(ROOT / "examples")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(few_wheels[1]))
     for language, block in re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL):

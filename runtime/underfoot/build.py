@@ -14,7 +14,7 @@ from .camera.mounting import Mounting
 from .config.loading import by_key, read_values
 from .config.sections import AerialConfig, GroundConfig
 from .config.settings import Settings
-from .control.checks import check_control
+from .control.checks import check_control, without_commanding
 from .errors import ConfigError
 from .limits import Kind
 from .loop.lineup import LabelerOptions, Lineup, ModelChoice, line_up
@@ -99,6 +99,8 @@ class Loop(FrameLoop):
         _check_limits(settings, frames)
         if not isinstance(source, Source):
             source = source_of(settings)
+        if not source.live:
+            settings = without_commanding(settings)
         self.mounting = with_camera_info(mounting_of(settings, source, mounting), settings)
         source.check_mounting(self.mounting)
         with ExitStack() as opened:
@@ -112,7 +114,7 @@ class Loop(FrameLoop):
             )
             lineup, planner_over = _models(settings, source, model=model, fallbacks=fallbacks)
             settings = _resolved(settings, source, mounting=self.mounting, lineup=lineup)
-            check_control(settings, live=source.live)
+            check_control(settings)
             rig = Rig(
                 settings=settings,
                 mounting=self.mounting,

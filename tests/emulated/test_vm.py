@@ -9,6 +9,8 @@ import pexpect
 import pytest
 from debian import BUILD, stock_pc
 
+from benchmarks.fake_autopilot import AUTO, MANUAL, FakeAutopilot
+from fakes import eventually, write_calibration
 from underfoot import load_config
 from underfoot_tools.board.system_files import system_files
 from underfoot_tools.firmware.profiles import Board, Sensor, profile
@@ -23,6 +25,7 @@ class Machine:
     def __init__(self, image):
         self._image = image
         self._qemu = None
+        self.rover = FakeAutopilot(mode=MANUAL)  # on its third serial port
 
     def power_on(self, root="rw"):
         _, kernel, ram_disk = stock_pc()
@@ -30,7 +33,8 @@ class Machine:
         arguments = ["-accel", "tcg", "-cpu", "Westmere", "-m", "2G", "-nic", "none", "-display", "none"]
         arguments += ["-kernel", str(kernel), "-initrd", str(ram_disk), "-append", line, "-monitor", "none"]
         arguments += ["-drive", f"file={self._image},format=raw,if=virtio", "-serial", "stdio"]
-        self._qemu = pexpect.spawn("qemu-system-x86_64", [*arguments, "-serial", f"file:{BUILD}/console.log"])
+        arguments += ["-serial", f"file:{BUILD}/console.log", "-serial", self.rover.address]
+        self._qemu = pexpect.spawn("qemu-system-x86_64", arguments)
         self._qemu.expect("# ", 600)
         self("stty -echo cols 400; export PS1= SYSTEMD_PAGER= SYSTEMD_COLORS=0 TERM=dumb HOME=/root")
 
@@ -131,6 +135,25 @@ def test_an_update_with_no_terminal_says_that_sudo_wants_a_password(machine):
     assert "no terminal" in machine("underfoot update --host pi@127.0.0.1 --rollback < /dev/null", status=1)
     machine.write("/etc/sudoers.d/underfoot", "pi ALL=NOPASSWD: /opt/underfoot/current/underfoot\n")
     assert "Release 2 is running" in machine("underfoot update --host pi@127.0.0.1 --rollback < /dev/null")
+
+
+def test_the_service_opens_only_the_autopilots_port_and_holds_the_rover_as_it_dies(machine, tmp_path):
+    rover = machine.rover
+    rover.parameters["AVOID_MARGIN"] = 9.0
+    machine.write("/root/front.yaml", write_calibration(tmp_path / "front.yaml", (320, 180), 200.0).read_text())
+    driving = '[mounting]\ncalibration = "front.yaml"\n[ground]\nheight_m = 1.0\npitch_deg = 15\n'
+    driving += '[mavlink]\naddress = "/dev/ttyS2"\nbaud = 115200\navoid = true\n'
+    machine.write("/root/rover.toml", CONFIG.replace("fps = 5", "fps = 1") + driving)
+    machine("underfoot update --config /root/rover.toml", 1200)
+    eventually(lambda: rover.messages("OBSTACLE_DISTANCE"), 300)
+    assert re.findall(r"/dev/tty\S+", machine.unit("DeviceAllow")) == ["/dev/ttyS2"]
+    process = machine.unit("MainPID")
+    rover.mode = AUTO
+    time.sleep(1)
+    machine(f"kill -KILL {process}")
+    assert "it has stopped" in eventually(lambda: rover.messages("STATUSTEXT"), 60)[0].text
+    machine.wait_for("ok", other_than=process)
+    machine("underfoot update --rollback")
 
 
 def test_a_jetsons_units_let_the_service_have_its_camera_daemon_restarted(machine):

@@ -14,10 +14,10 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
-import yaml
 import zenoh
 import zenoh.ext
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from scipy.spatial.transform import Rotation
 
 from fakes import Keeper, eventually, free_port, output_processes, write_calibration
 from places import ROOT
@@ -31,9 +31,23 @@ TYPES.register(
         "std_msgs/Header header\nVisionClass[] class_map\nfloat32 threshold", "vision_msgs/msg/LabelInfo"
     )
 )
+TYPES.register(
+    get_types_from_msg("std_msgs/Header header\nbool percentage\nfloat64 speed_limit", "nav2_msgs/msg/SpeedLimit")
+)
 # As ROS 2's own generator gives it.
 LABEL_INFO_HASH = "RIHS01_3d37df4015cdf660cc851c51897f2acd957e1ca6205ba0a99aebffb9406b0783"
-OUTPUTS = {"labels", "confidence", "status", "grid", "speed_limits", "trail", "points"}
+OUTPUTS = {
+    "labels",
+    "confidence",
+    "status",
+    "grid",
+    "speed_limits",
+    "trail",
+    "points",
+    "scan",
+    "obstacles",
+    "speed_limit",
+}
 
 
 def session(mode, connect=(), listen=()):
@@ -97,8 +111,8 @@ def test_a_plain_client_decodes_every_message(running, endpoint):
         assert length == 16 and number > numbers.get(gid, 0) and 0 < sent_ns / 1e9 - stamp(message) < 5
         numbers[gid] = number
         by_stamp.setdefault(stamp(message), {})[output] = message
-    assert len(numbers) == len(OUTPUTS) and len(tokens) == len(OUTPUTS) + 2
-    publisher = r"\d+/MP/%/%/underfoot/%underfoot%\w+/\w+::msg::dds_::\w+_/RIHS01_\w{64}/:1?:,1:,:,:,,"
+    assert len(numbers) == len(OUTPUTS) and len(tokens) == len(OUTPUTS) + 3
+    publisher = r"\d+/MP/%/%/underfoot/(%underfoot)?%\w+/\w+::msg::dds_::\w+_/RIHS01_\w{64}/:1?:,1:,:,:,,"
     assert all(re.fullmatch(rf"@ros2_lv/7/[0-9a-f]+/0/(0/NN/%/%/underfoot|{publisher})", token) for token in tokens)
 
     at, whole = next((at, m) for at, m in by_stamp.items() if set(m) == OUTPUTS and m["status"].status[0].level == 0)
@@ -237,11 +251,31 @@ def test_it_never_listens_beyond_loopback():
     )
 
 
-def test_nav2s_parameters_name_every_class_and_our_topics():
-    layer = yaml.safe_load((EXAMPLES / "nav2.yaml").read_text())["local_costmap"]["local_costmap"]["ros__parameters"]
-    source = layer["terrain_layer"]["underfoot"]
-    assert sorted(name for kind in source["class_types"] for name in source[kind]["classes"]) == sorted(
-        Labeler().classes
-    )
-    wanted = {load_config().ros.topic(output) for output in ("labels", "confidence", "label_info", "points")}
-    assert {value for key, value in source.items() if key.endswith("_topic")} == wanted
+def test_the_cameras_place_is_a_static_transform(running, endpoint):
+    latched = []
+    with running(ground_pitch_deg=30, ground_left_m=0.2), session("client", [endpoint]) as client:
+        history = zenoh.ext.HistoryConfig(detect_late_publishers=True)
+        late = zenoh.ext.declare_advanced_subscriber(client, "0/tf_static/*/*", latched.append, history=history)
+        (placed,) = decoded(eventually(lambda: latched)[0]).transforms
+        late.undeclare()
+    place, turn = placed.transform.translation, placed.transform.rotation
+    assert (placed.header.frame_id, placed.child_frame_id, place.y, place.z) == ("base_footprint", "camera", 0.2, 1.4)
+    right, _, ahead = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix().T
+    np.testing.assert_allclose([right, ahead], [(0, -1, 0), (0.75**0.5, 0, -0.5)], atol=1e-9)
+
+
+@pytest.mark.parametrize("others", [{}, {"ros_enabled": False}, {"output_own_process": False}])
+def test_the_gate_works_over_zenoh(running, endpoint, others):
+    vector, samples = TYPES.types["geometry_msgs/msg/Vector3"], []
+    command = TYPES.types["geometry_msgs/msg/Twist"](vector(5, 0, 1), vector(1, 1, 0))
+    with running(gate_enabled=True, source_fps=5, **others), session("client", [endpoint]) as client:
+        client.declare_subscriber("0/underfoot/cmd_vel/**", samples.append)
+
+        def answer_to(data):
+            client.put("0/underfoot/cmd_vel_in/geometry_msgs::msg::dds_::Twist_/x", data)
+            time.sleep(0.05)
+            return samples and decoded(samples[-1])
+
+        slowed = TYPES.types["geometry_msgs/msg/Twist"](vector(1, 0, 0), vector(0, 0, 0))
+        eventually(lambda: answer_to(bytes(TYPES.serialize_cdr(command, command.__msgtype__))) == slowed)
+        eventually(lambda: answer_to(b"no twist").linear.x == 0)

@@ -282,7 +282,7 @@ def test_every_profile_names_what_exists(underfoot):
 def test_systemd_finds_the_units_sound_and_hardened(name, tmp_path):
     board = profile(Board, name)
     firmware = ROOT / "firmware_cfg"
-    driving = load_config(None, {"mavlink.address": "/dev/serial0", "ros.middleware": "rclpy"})
+    driving = load_config(None, {"mavlink.address": "/dev/serial0", "ros.middleware": "rclpy", "gate.enabled": True})
     files = system_files(board, profile(Sensor, "lepton"), driving)
     files["etc/systemd/system/first.service"] = (firmware / "underfoot-first-boot.service").read_text()
     files["etc/systemd/system/nvresizefs.service"] = (firmware / "nvresizefs.service").read_text()
@@ -312,3 +312,29 @@ def test_a_flash_holds_its_output_and_leaves_nothing_when_stopped(underfoot, sto
         second = underfoot.answering("", *flash, "--dry-run")
         first.terminate()
     assert not os.listdir(out) and "another command" in second.output
+
+
+def test_ubuntu_for_a_pi_is_flashed_for_ros_only_if_it_has_ros(underfoot, few_wheels, tmp_path):
+    config = '[source]\naddress = "ros:/camera/image_raw"\n[mounting]\ncamera_info = "/camera/camera_info"\n'
+    config += '[ground]\nheight_m = 1.0\npitch_deg = 15\n[ros]\nmiddleware = "rclpy"\n[gate]\nenabled = true\n'
+    (tmp_path / "v.toml").write_text(config)
+    flags = "-o", tmp_path / "out.img", "--board", "pi5", "--config", tmp_path / "v.toml", *few_wheels
+    bare = make_image(tmp_path / "bare.img", bare_root(tmp_path / "bare", "noble", packages=()), 64)
+    assert "has no ROS 2" in underfoot.fails("flash", bare, *flags)
+    with_ros = bare_root(tmp_path / "ros", "noble", packages=("ros-jazzy-rclpy",))
+    underfoot("flash", make_image(tmp_path / "ros.img", with_ros, 64), *flags)
+    assert kit_in(tmp_path / "out.img", tmp_path).manifest["system"] == "noble"
+
+
+def test_the_service_may_open_only_the_autopilots_port_and_its_name_stays_text():
+    def allowed(address):
+        files = system_files(
+            profile(Board, "pc"), profile(Sensor, "sim"), load_config(None, {"mavlink.address": address})
+        )
+        return re.findall(r"DeviceAllow=(/.*)", "".join(files.values()))
+
+    port = "/dev/serial/by-id/usb-ArduPilot_Pixhawk1_2E0-if00"
+    assert allowed(port) == [f"{port} rw"] and allowed("udpin:127.0.0.1:14551") == []
+    for hostile in ("/dev/ttyS0\nUser=root", "/dev/%i", "/dev/../etc/shadow", "/dev/ttyS0 rwm"):
+        with pytest.raises(UnderfootError, match="a port in /dev"):
+            allowed(hostile)

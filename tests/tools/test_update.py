@@ -21,11 +21,11 @@ import fake_sensors
 from fakes import write_calibration
 from places import ROOT, STORED, SUPPORT
 from stock_images import CONFIG_TXT, bare_root, tool
-from underfoot import load_config
+from underfoot import UnderfootError, load_config
 from underfoot.model.file import load_model
 from underfoot_export.graphs.mlp import Mlp
 from underfoot_export.graphs.writer import serialise
-from underfoot_tools.board import installer
+from underfoot_tools.board import installer, prepare
 from underfoot_tools.board.store import Store, manifest_of
 from underfoot_tools.board.trial import label_test_frames
 from underfoot_tools.commands import deploy_options
@@ -443,3 +443,18 @@ def test_the_doctor_reports_an_overlay_that_was_not_set(underfoot, jetson, few_w
     assert "No configuration found" in underfoot.fails("install", "--config", jetson.root / "jetson.toml", *few_wheels)
     finding = findings(underfoot)["overlay"]
     assert finding.startswith("FAIL") and "No configuration found" in finding and "jetson-io.py" in finding
+
+
+def test_a_board_finds_its_only_ros_for_the_service(tmp_path, monkeypatch):
+    def settled():
+        (tmp_path / "set.json").write_text('{"ros.middleware": "rclpy"}')
+        prepare._settle_config(tmp_path / "vehicle.toml", prepare.SETTINGS_FORMAT)
+        return load_config(tmp_path / "vehicle.toml").ros.setup
+
+    monkeypatch.setattr(prepare, "ROS_FOLDER", tmp_path)
+    with pytest.raises(UnderfootError, match="found none"):
+        settled()
+    for name in ("jazzy", "kilted"):  # the second comes too late to be chosen
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "setup.bash").touch()
+        assert settled() == str(tmp_path / "jazzy/setup.bash")

@@ -14,8 +14,12 @@ _ROS_UNIT = (
     "[Unit]",
     "After=network.target",
     "[Service]",
-    "Environment=ROS_HOME=/run/underfoot/ros",
+    "Environment=ROS_HOME=/run/underfoot/ros ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST",
+    # Fast DDS would meet another user's nodes in shared memory, where neither may write to the other.
+    "TemporaryFileSystem=/dev/shm:ro",
 )
+# If the loop dies, the process that commands must outlive it long enough to say stop. GStreamer ends cleanly on SIGINT.
+_COMMANDING_UNIT = ("[Service]", "KillMode=control-group", "KillSignal=SIGINT")
 
 
 def system_files(board: Board, sensor: Sensor, config: Config) -> dict[str, str]:
@@ -39,6 +43,8 @@ def system_files(board: Board, sensor: Sensor, config: Config) -> dict[str, str]
         files[f"{UNITS}/underfoot.service.d/30-underfoot-autopilot.conf"] = rights
     if config.ros.middleware == "rclpy":
         files[f"{UNITS}/underfoot.service.d/40-underfoot-ros.conf"] = list(_ROS_UNIT)
+    if config.gate.enabled or config.mavlink.avoid:
+        files[f"{UNITS}/underfoot.service.d/50-underfoot-stopping.conf"] = list(_COMMANDING_UNIT)
     return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
 
 
