@@ -5,5 +5,5 @@ Each suite is a module with a function `run`, which takes a `Setup` and yields t
 
 SUITES = (
     *("models", "travel", "robustness", "hidden", "papers", "learning", "teaching", "landing"),
-    *("startup", "sources", "commands", "whole_run", "outputs", "service", "soak", "driving"),
+    *("startup", "sources", "commands", "whole_run", "outputs", "service", "soak", "driving", "geometry", "driven"),
 )

@@ -21,7 +21,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "--data",
     type=_FOLDER,
-    help="Holds ycor/, naip-nir/, thermal-drive/ and elsewhere/. Without it, simulated frames are timed.",
+    help="Holds ycor/, naip-nir/, elsewhere/ and more. Without it, simulated frames are timed.",
 )
 @click.option("--network", "networks", type=_FILE, multiple=True, help="An ONNX segmentation network to race.")
 @click.option("--peers", type=_FOLDER, help="Holds peer.py and the peers' networks.")

@@ -22,7 +22,7 @@ from underfoot_tools.firmware.profiles import Sensor, profile
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A command that would wait for a person, change this machine, or reach a device, has only its flags checked.
-CANNOT_RUN = re.compile(r"^(teach|install|update|service)\b|/dev/|://|--cluster|--gate|--mavlink")
+CANNOT_RUN = re.compile(r"^(teach|install|update|service)\b|/dev/|://|--cluster|--gate|--mavlink|\bdriven\b")
 
 
 def write_drive(path):

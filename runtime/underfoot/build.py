@@ -120,6 +120,7 @@ class Loop(FrameLoop):
                 mounting=self.mounting,
                 classes=lineup.main.spec.classes,
                 stills=source.stills and not settings.model.smooth,
+                sensors=_sensors(settings, source),
             )
             run = RunInfo(
                 settings=settings,
@@ -138,7 +139,10 @@ class Loop(FrameLoop):
                 pipeline=Pipeline(source, lineup, rig=rig, products=products_for(rig)),
                 settings=settings,
                 planner_over=planner_over,
-                feeds=[*feeds_for(settings), *_simulated_base(settings, source)],
+                feeds=[
+                    *feeds_for(settings, from_files=not source.unwrapped().live),
+                    *_simulated_base(settings, source),
+                ],
                 vehicle=vehicle,
                 outputs=outputs.open(run),
                 losses=run.losses,
@@ -151,7 +155,7 @@ class Loop(FrameLoop):
 def source_of(settings: Settings) -> Source:
     if not settings.source.address:
         raise ConfigError("expected a source, found none; name one, such as sim:, or set source.address in the config")
-    source = source_from(settings.source, settings.ros)
+    source = source_from(settings)
     fault = settings.fault
     return Faulty(source, fault.kind, after_s=fault.after_s, for_s=fault.for_s) if fault.kind else source
 
@@ -165,6 +169,12 @@ def mounting_of(settings: Settings, source: Source | None = None, given: Mountin
     return mounting_over(origin, mounting) if isinstance(origin, Recording) else mounting
 
 
+def as_recorded(settings: Settings, source: Source, mounting: Mounting) -> Settings:
+    """With a recording's own settings under the user's, if the source is one."""
+    origin = source.unwrapped()
+    return settings_over(origin, settings, mounting) if isinstance(origin, Recording) else settings
+
+
 def with_camera_info(mounting: Mounting, settings: Settings) -> Mounting:
     """With the calibration of the camera's driver, if it has none yet and the settings name that topic."""
     if mounting.lens or not settings.mounting.camera_info:
@@ -175,9 +185,14 @@ def with_camera_info(mounting: Mounting, settings: Settings) -> Mounting:
     return mounting.over(Mounting(calibration=lens_from_topic(settings)))
 
 
+def _sensors(settings: Settings, source: Source) -> tuple[str, ...]:
+    """Those without which a frame is stale. A recording says itself which of its frames were."""
+    return () if isinstance(source.unwrapped(), Recording) else (*settings.source.sensors, *source.sensors)
+
+
 def _reads_ros(settings: Settings, source: Source) -> bool:
     from_topics = settings.source.address.lower().startswith("ros:") or settings.vehicle.imu or settings.vehicle.range
-    return bool(from_topics or _simulated_base(settings, source))
+    return bool(from_topics or settings.source.sensors or _simulated_base(settings, source))
 
 
 def _simulated_base(settings: Settings, source: Source) -> list[Feed]:
@@ -188,7 +203,7 @@ def _simulated_base(settings: Settings, source: Source) -> list[Feed]:
     require("ros")
     from .sim.base_node import base_node
 
-    return [lambda _: base_node(course.rover, course.view, settings)]
+    return [lambda _: base_node(course.rover, course.take_depth, settings)]
 
 
 def _check_limits(settings: Settings, frames: int | None) -> None:
@@ -216,8 +231,8 @@ def _models(
     origin = source.unwrapped()
     if not isinstance(origin, Recording):
         return line_up(model, fallbacks or (), given=given, sensor_kind=source.kind), _unchanged
-    lineup, as_recorded = line_up_as_recorded(origin, model, fallbacks, given=given)
-    return lineup, _unchanged if source.live else partial(ReplayPlanner, as_recorded)
+    lineup, recorded_models = line_up_as_recorded(origin, model, fallbacks, given=given)
+    return lineup, _unchanged if source.live else partial(ReplayPlanner, recorded_models)
 
 
 def _unchanged(planner: Planner) -> Planner:
@@ -226,9 +241,7 @@ def _unchanged(planner: Planner) -> Planner:
 
 def _resolved(settings: Settings, source: Source, *, mounting: Mounting, lineup: Lineup) -> Settings:
     """With what the user left open filled in, from the recording, the source and the model."""
-    origin = source.unwrapped()
-    if isinstance(origin, Recording):
-        settings = settings_over(origin, settings, mounting)
+    settings = as_recorded(settings, source, mounting)
     if settings.model.smooth is None:
         settings = settings.with_values({"model.smooth": not source.stills})
     return settings.with_values({"source.input": lineup.main.intake.declared, "model.priors": lineup.main.priors})

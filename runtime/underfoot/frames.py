@@ -1,10 +1,11 @@
 """What counts as a frame, and the kinds of sensor that frames come from."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from .errors import FrameError
+from .errors import FrameError, SetupError
 from .limits import MAX_SIDE, MIN_SIDE, Kind
 
 Span = tuple[float, float]  # the raw counts that become levels 0 and 255
@@ -12,6 +13,38 @@ Span = tuple[float, float]  # the raw counts that become levels 0 and 255
 _CHANNELS: dict[np.dtype, tuple[int, ...]] = {np.dtype(np.uint8): (1, 2, 3, 4), np.dtype(np.uint16): (1,)}
 FILE_BACKLOG_PIXELS = 2_500_000
 MOST_FILE_BACKLOG = 8
+MOST_POINTS = 5_000_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Measure:
+    """The shape of a frame's scene, in metres. A depth or a point that is not a number, or zero, is a hole."""
+
+    depth: np.ndarray | None = None  # HxW along the optical axis, over the frame as the camera gave it
+    points: np.ndarray | None = None  # Nx3 in the vehicle's axes: ahead, left, and up from the ground
+    lag_s: float = 0.0  # by which it is older than its frame
+
+    def checked(self, frame_shape: tuple[int, ...]) -> "Measure":
+        """With arrays of float32, or an error that says what is wrong with them."""
+        depth = None if self.depth is None else _metres(self.depth, "a depth image")
+        points = None if self.points is None else _metres(self.points, "points")
+        if depth is not None:
+            height, width = frame_shape[:2]
+            if depth.ndim != 2 or not depth.size or abs(depth.shape[1] * height / len(depth) / width - 1) > 0.02:
+                raise SetupError(
+                    f"expected a depth image in the frame's proportions, {width}x{height}, found the shape "
+                    f"{depth.shape}; use the one that is aligned with the frame"
+                )
+        if points is not None and (points.ndim != 2 or points.shape[1] != 3 or len(points) > MOST_POINTS):
+            raise SetupError(f"expected points as Nx3, at most {MOST_POINTS:,}, found the shape {points.shape}")
+        return Measure(depth=depth, points=points, lag_s=self.lag_s)
+
+
+def _metres(values: np.ndarray, what: str) -> np.ndarray:
+    if not isinstance(values, np.ndarray) or values.dtype.kind != "f":
+        found = getattr(values, "dtype", type(values).__name__)
+        raise SetupError(f"expected {what} as floats in metres, found {found}; divide millimetres by 1000")
+    return np.ascontiguousarray(values[..., 0] if values.shape[2:] == (1,) else values, np.float32)
 
 
 def check_size(width: int, height: int) -> None:

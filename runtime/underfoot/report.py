@@ -6,11 +6,12 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from .frames import Span
+from .frames import Measure, Span
 from .model.result import Result
 from .products.base import Derived
 from .products.cost_grid import CostGrid
 from .products.decision import Decision
+from .products.memory import Memory
 from .products.survey import Survey
 from .vehicle.state import Pose
 
@@ -20,10 +21,11 @@ SILENT_PERIODS = 2.5  # without a frame, before the first stale report
 
 @dataclass(frozen=True, slots=True)
 class Past:
-    """All that a frame's labels depend on, besides that frame."""
+    """All that a frame's labels and its grid depend on, besides that frame."""
 
     frame: tuple[np.ndarray, np.ndarray] | None = None  # the memberships and the thumbnail of the one before
     span: Span | None = None
+    memory: Memory | None = None  # the rolling map
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,8 +58,9 @@ class Report:
     pose: Pose = field(default_factory=Pose)  # as the vehicle told it
     header: tuple[int, str] | None = None  # a ROS image's own stamp in ns, and its frame id
     raw: np.ndarray | None = None  # the frame as the camera gave it, before any crop or turn
+    measure: Measure | None = None  # the depth or points that its grid was made with
     sequence: int = 0  # of this report among the loop's
-    past: Past = field(default_factory=Past)  # what smoothing brought to this frame
+    past: Past = field(default_factory=Past)  # what earlier frames brought to this frame
 
     @property
     def labels(self) -> np.ndarray:

@@ -20,7 +20,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, LaserScan, PointCloud2
 
-from driving import COURSE, START, post
+from benchmarks.lockstep import COURSE
+from driving import START, post
 from fakes import eventually
 from underfoot.sim.course import Course
 from underfoot.sim.course_view import CourseView
@@ -171,3 +172,11 @@ def test_stamped_commands_keep_their_clock_and_a_setup_script_is_entered(node, t
             time.sleep(0.1)
             header = heard["cmd_vel"][-1].header
     assert (header.stamp.sec, header.frame_id) == (77, "base_link")
+
+
+def test_the_simulators_depth_and_odometry_come_back_in(node):
+    heard = listen(node, {"status": DiagnosticArray, "grid": OccupancyGrid})
+    with running(COURSE, "--depth", "/underfoot/depth", "--odometry", "/underfoot/odom"):
+        eventually(lambda: heard["status"] and heard["status"][-1].status[0].message == "ok", 120)
+    row = {entry.key: json.loads(entry.value) for entry in heard["status"][-1].status[0].values}
+    assert row["pose"]["place"][0] == 0 and row["ground"]["range_m"] == 7  # flat ground would end at 6.6 m

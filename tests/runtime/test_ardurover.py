@@ -19,7 +19,8 @@ from mavsdk import ComponentType, Configuration, Mavsdk
 from mavsdk.plugins.mavlink_direct import MavlinkDirect
 
 from benchmarks.fake_autopilot import AUTO, HOLD, MANUAL, FakeAutopilot, dialect
-from driving import COURSE, config_with, ground_of, labels_with, post, report_of
+from benchmarks.lockstep import COURSE, report_of
+from driving import config_with, ground_of, labels_with, post
 from fakes import eventually, free_port
 from places import ROOT
 from underfoot import UnderfootError
@@ -280,3 +281,14 @@ def test_the_doctor_checks_the_link(underfoot, tmp_path):
         assert finding(rover.address).startswith("ok      autopilot  system 3 on /dev/")
         assert "only those of systems [3]" in finding(rover.address, "system = 4")
     assert "No such file" in finding("/dev/no-such-port")
+
+
+def test_its_position_is_odometry_with_left_for_west():
+    with udp_rover() as rover, linked(rover.address) as loop:
+
+        def told():
+            rover.send.attitude_send(0, 0, 0, 0, 0, 0, 0)
+            rover.send.local_position_ned_send(0, 3, 4, 0, 0, 0, 0)
+            return loop.vehicle.pose(time.monotonic()).place
+
+        assert eventually(told)[:3] == pytest.approx((3, -4, 0))

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from driving import COURSE, Moved, config_with, ground_of, labels_with, post
+from benchmarks.lockstep import COURSE, Moved
+from driving import config_with, ground_of, labels_with, post
 from fakes import observed
 from underfoot import Labeler
 from underfoot.sim.course import Course

@@ -1,20 +1,19 @@
 """What the gate lets through, and that a vehicle behind it stops."""
 
 import math
-import runpy
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driving import COURSE, START, Moved, cell_at, config_with, ground_of, labels_with, post, report_of
+from benchmarks.lockstep import Moved, Trial, follower, report_of, towards
+from driving import START, cell_at, config_with, ground_of, labels_with, post
 from fakes import output_processes
 from underfoot import Gate, Loop, UnderfootError
 from underfoot.classes import UNKNOWN
 from underfoot.sim.course import Course
 from underfoot.sim.course_view import CourseView
-from underfoot.sim.rover import Rover
 from underfoot.sources.memory import Frames
 from underfoot_tools.board.trial import label_test_frames
 
@@ -120,29 +119,22 @@ def test_it_stops_before_the_first_report_and_when_they_cease(fps, patience):
 
 
 def drive(course, steer, seconds):
-    clock = Moved()
-    rover, view, gate = Rover(course, clock), CourseView(course, 320, 240), Gate(CONFIG, clock)
-    for _ in range(10 * seconds):
-        at = rover.odometry()
-        report = report_of(GROUND, view.render(at).labels, clock.seconds)
-        gate.see(report)
-        rover.command(*gate.passed(*steer(at, report.ground)))
-        clock.seconds += 0.1
-    return rover
+    trial = Trial(config=CONFIG, course=course, steer=steer, size=(320, 240), fps=10)
+    trial.stops(seconds)
+    return trial.rover
 
 
 @pytest.mark.parametrize("kind", ["rock", "post", "wall", "water"])
 def test_a_vehicle_that_steers_at_a_hazard_is_stopped_short_of_it(kind):
     course = next(course for course in map(Course, range(99)) if course.hazards[0].kind == kind)
     hazard = course.hazards[0]
-    rover = drive(course, lambda at, _: (2, 2 * (math.atan2(hazard.y - at.y, hazard.x - at.x) - at.yaw)), 11)
+    rover = drive(course, towards(hazard.x, hazard.y), 11)
     at = rover.odometry()
     assert not rover.hit and at.speed == 0 and math.hypot(hazard.x - at.x, hazard.y - at.y) < 4
 
 
 def test_the_examples_follower_passes_two_hazards():
-    steer = runpy.run_path(COURSE.with_name("follow_trail.py"))["steer"]
-    rover = drive(Course(3), lambda _, grid: steer(grid.costs, grid.cell_m, grid.origin), 18)
+    rover = drive(Course(3), follower(), 18)
     at = rover.odometry()
     assert not rover.hit and at.x > rover.course.hazards[1].x + 2 and abs(at.y - rover.course.middle(at.x)) < 2
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driving import cell_at, config_with, ground_of, labels_with, post, report_of
+from benchmarks.lockstep import report_of
+from driving import cell_at, config_with, ground_of, labels_with, post
 from fakes import observed
 from underfoot.classes import UNKNOWN
 from underfoot.kernels.scan import BLOCKED, UNSEEN, trace_beams
@@ -32,7 +33,7 @@ def test_beams_match_their_twin(seed):
     cells = rng.choice(3, (12, 17), p=(0.85, 0.05, 0.1)).astype(np.uint8)
     cells[:, :seed] = UNSEEN
     angles = rng.uniform(-1.55, 1.55, 40)
-    found = trace_beams(cells, np.column_stack([np.cos(angles), np.sin(angles)]))
+    found = trace_beams(cells, np.column_stack([np.cos(angles), np.sin(angles)]), 0.0)
     np.testing.assert_allclose(found.T, [naive_beam(cells, angle) for angle in angles], atol=0.002)
 
 

@@ -1,31 +1,18 @@
-"""The example's vehicle, with reports made from a course's true labels on a clock that the test moves."""
+"""The example's vehicle, and what it sees of open ground with a few things on it."""
 
 from functools import cache
 
 import numpy as np
 
-from fakes import observed
-from places import ROOT
-from underfoot import Report, load_config
+from benchmarks.lockstep import CLASSES, COURSE
+from underfoot import load_config
 from underfoot.build import mounting_of
-from underfoot.classes import TerrainClass
-from underfoot.products.decision import decide
 from underfoot.products.ground import Ground
 from underfoot.sim.course import Course, Thing
 from underfoot.sim.course_view import CourseView
 from underfoot.sim.rover import Odometry
-from underfoot.system.clock import Clock
 
-COURSE = ROOT / "examples/course.toml"
-CLASSES = [CourseView.classes.get(label, TerrainClass(f"unused{label}", "#000000")) for label in range(9)]
 START = Odometry(x=0.0, y=0.0, yaw=0.0)
-
-
-class Moved(Clock):
-    seconds = 100.0
-
-    def now(self):
-        return self.seconds
 
 
 def config_with(**changes):
@@ -43,24 +30,18 @@ def _bare_course():
     return course, CourseView(course, 320, 240)
 
 
-def labels_with(*things):
-    """Of open ground with these things on it, from `START`."""
+def shot_with(*things, at=START, ramp=(0.0, 0.0)):
     course, view = _bare_course()
-    course.hazards = [*things, post(-9, 0)]
-    return view.render(START).labels
+    course.hazards, course.ramp = things, ramp
+    return view.render(at)
+
+
+def labels_with(*things):
+    return shot_with(*things).labels
 
 
 def ground_of(config):
     return Ground(config.ground, mounting_of(config), CLASSES)
-
-
-def report_of(ground, labels, now, status="ok", fps=30.0):
-    seen = observed(labels, usable=status in ("ok", "late"))
-    drive, products = decide(status, "as the test says", {"ground": ground(seen)})
-    times = {"captured": now, "unix_time": now, "age_ms": 0.0, "age_is_exact": True, "budget_ms": 33.0, "fps": fps}
-    return Report(
-        result=seen.result, status=status, number=0, name="", dropped=0, drive=drive, products=products, **times
-    )
 
 
 def cell_at(grid, x, y):

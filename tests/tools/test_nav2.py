@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import yaml
 
-from driving import COURSE, config_with, ground_of, labels_with, post, report_of
+from benchmarks.lockstep import COURSE, report_of
+from driving import config_with, ground_of, labels_with, post
 from underfoot.outputs.messages import Messages
 
 CONFIG = config_with()

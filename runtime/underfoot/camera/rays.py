@@ -59,10 +59,18 @@ class Optics:
         steps = np.linspace(-self.extent, self.extent, TABLE)
         x, y = np.meshgrid(steps, steps)
         inside = np.hypot(x, y) <= self.extent
-        pixels = self._lens.pixels(np.dstack([2 * x, 2 * y, 1 - x * x - y * y])[inside])
         table = np.full((TABLE, TABLE, 2), -1e6, np.float32)
-        table[inside] = ((pixels - self._corner) / self._size - 0.5) @ self._turn[:2, :2].T + 0.5
+        table[inside] = self._upright(np.dstack([2 * x, 2 * y, 1 - x * x - y * y])[inside])
         return table
+
+    def places(self, rays: np.ndarray) -> np.ndarray:
+        """Where Nx3 rays in the camera's own axes meet the upright picture, from 0 to under 1; nan outside it."""
+        places = np.full((len(rays), 2), np.nan)
+        in_reach = rays[:, 2] > np.cos(self._lens.reach) * np.linalg.norm(rays, axis=1)
+        if in_reach.any():
+            places[in_reach] = self._upright(rays[in_reach])
+        places[~((places >= 0) & (places < 1)).all(axis=1)] = np.nan
+        return places
 
     def rays(self, height: int, width: int) -> np.ndarray:
         """The ray of each pixel of an upright map of this size, in the camera's own axes."""
@@ -72,3 +80,7 @@ class Optics:
         coarse = self._lens.rays((places + 0.5) * self._size + self._corner).astype(np.float32)
         zoom = np.array([[RAY_STEP, 0, 0], [0, RAY_STEP, 0]], float)
         return cv2.warpAffine(coarse, zoom, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+    def _upright(self, rays: np.ndarray) -> np.ndarray:
+        places: np.ndarray = ((self._lens.pixels(rays) - self._corner) / self._size - 0.5) @ self._turn[:2, :2].T + 0.5
+        return places

@@ -21,6 +21,7 @@ _Positive = Annotated[float, Meta(gt=0, le=1e9)]
 _Metres = Annotated[float, Meta(ge=0.01, le=1000)]
 _Offset = Annotated[float, Meta(ge=-100, le=100)]
 _Degrees = Annotated[float, Meta(ge=-90, le=90)]
+_Turn = Annotated[float, Meta(ge=-360, le=360)]
 _Tolerance = Annotated[float, Meta(ge=0, le=20)]
 _Speed = Annotated[float, Meta(ge=0, le=100)]
 _Rate = Annotated[float, Meta(ge=0.01, le=1000)]
@@ -73,6 +74,15 @@ class SourceConfig(Section, frozen=True):
     ] = None
     wait: Annotated[bool, Flag("--wait", "Keep trying a sensor that is missing at the start.")] = False
     topic: Annotated[str | None, Flag("--topic", "The image topic to read from a ROS 2 bag.")] = None
+    depth: Annotated[_Topic | None, Mark.CONNECTS, Flag("--depth", "A topic of aligned depth images.", "TOPIC")] = None
+    points: Annotated[_Topic | None, Mark.CONNECTS, Flag("--points", "A lidar's point cloud.", "TOPIC")] = None
+    points_pose: tuple[_Offset, _Offset, _Offset, _Turn, _Turn, _Turn] | None = None
+    odometry: Annotated[_Topic | None, Mark.CONNECTS, Flag("--odometry", "The vehicle's odometry.", "TOPIC")] = None
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        """Those that every frame needs beside it."""
+        return tuple(name for name in ("depth", "points", "odometry") if getattr(self, name))
 
 
 class ModelConfig(Section, frozen=True):
@@ -149,6 +159,19 @@ class GroundConfig(Section, frozen=True):
     costs: dict[str, Annotated[int, Meta(ge=0, le=100)]] = {}
     speeds: dict[str, _Speed] = {}
     trail: tuple[str, ...] = ()
+    vehicle_height_m: _Metres | None = None
+    vehicle_front_m: _Offset | None = None
+    step_m: _Metres = 0.15
+    slope_deg: Annotated[float, Meta(ge=1, le=60)] = 20.0
+    push_through: tuple[str, ...] = ()
+    map_m: Annotated[float, Meta(ge=0, le=1000)] = 20.0
+    free_s: _Positive = 20.0
+    free_m: _Positive = 20.0
+
+    @property
+    def front_m(self) -> float:
+        """How far the vehicle reaches ahead of its origin: unless that is given, as far as its camera."""
+        return max(self.ahead_m if self.vehicle_front_m is None else self.vehicle_front_m, 0.0)
 
 
 class AerialConfig(Section, frozen=True):

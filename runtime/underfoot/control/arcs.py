@@ -14,19 +14,20 @@ SLACK = 1e-4  # so that rounding adds no cell
 
 
 class Arcs:
-    """Nothing is remembered, so the vehicle has to stop while what it stops for is still in the picture."""
+    """The vehicle stops while what it stops for is still in the picture, so that it needs no map for that."""
 
     def __init__(self, settings: Settings) -> None:
         self._vehicle = settings.vehicle
         self._half_width = settings.ground.vehicle_width_m / 2
-        self._nose_m = max(settings.ground.ahead_m, 0)  # it reaches at least as far as the camera
+        self._nose_m = settings.ground.front_m
         self._fastest = max([settings.ground.speed, *settings.ground.speeds.values()])
 
     def speed_limit(self, grid: CostGrid, curvature: float, *, age_s: float) -> float:
         """`curvature` is in 1/m, to the left, and `age_s` is the time since the grid's frame was taken."""
         if not grid.seen_from_m and not grid.free_m:
             return 0.0
-        cells, along = self._swept(grid, curvature)
+        age_s += grid.lag_s
+        cells, along = self._swept(grid, grid.costs.shape, curvature)
         speeds = grid.speeds.ravel()[cells]
         unseen = grid.unseen.ravel()[cells]
         # The ground right before the vehicle is never in the picture, and an arc leaves it askew.
@@ -43,9 +44,17 @@ class Arcs:
         creeping = min(self._vehicle.creep_speed, grid.speed_limit or self._fastest)
         return max(self.speed_limit(grid, 0, age_s=age_s), creeping, LEAST_SPEED)
 
-    def _swept(self, grid: CostGrid, curvature: float) -> tuple[np.ndarray, np.ndarray]:
+    def reversing_limit(self, grid: CostGrid, curvature: float, *, age_s: float) -> float:
+        """Only the map knows anything of the ground behind. The vehicle is taken to reach back as far as it is wide."""
+        if grid.behind is None:
+            return math.inf
+        cells, along = self._swept(grid, grid.behind.shape, curvature)
+        room_m = along[grid.behind.ravel()[cells]].min(initial=math.inf) - max(2 * self._half_width, self._nose_m)
+        return self._stoppable(float(room_m), age_s)
+
+    def _swept(self, grid: CostGrid, shape: tuple[int, ...], curvature: float) -> tuple[np.ndarray, np.ndarray]:
         """The flat indices of the cells that the vehicle would touch, and how far along the arc each starts."""
-        x, y, half_square = _centres(grid.costs.shape, grid.origin, grid.cell_m)
+        x, y, half_square = _centres(shape, grid.origin, grid.cell_m)
         bend = max(abs(curvature), STRAIGHT)
         inwards = y if curvature >= 0 else -y
         reach = self._half_width + grid.cell_m / 2 - SLACK

@@ -41,11 +41,12 @@ class Gate:
         if not (report and report.ground) or self._sight.trouble(now) or not math.isfinite(ahead + turn + left):
             return STOP
         shares = [1.0]
-        if ahead >= ON_THE_SPOT:
+        if abs(ahead) >= ON_THE_SPOT:
+            limit = self._arcs.speed_limit if ahead > 0 else self._arcs.reversing_limit
             curvature = min(max(turn / ahead, -100), 100)
-            shares.append(self._arcs.speed_limit(report.ground, curvature, age_s=now - report.captured) / ahead)
+            shares.append(limit(report.ground, curvature, age_s=now - report.captured) / abs(ahead))
         else:
-            ahead = min(ahead, 0.0)
+            ahead = 0.0
         if ahead < 0 or left:  # over ground that the camera does not look at
             shares.append(self._settings.reverse_speed / math.hypot(min(ahead, 0), left))
         if turn and ahead < abs(turn):  # within a radius of a metre, the vehicle's sides sweep such ground

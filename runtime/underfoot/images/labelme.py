@@ -47,14 +47,20 @@ def _polygon(name: str, corners: np.ndarray) -> Shape:
     return {"label": name, "points": points, "group_id": None, "shape_type": "polygon", "flags": {}}
 
 
+def stroke(name: str, points: np.ndarray) -> Shape:
+    return _polygon(name, points.round(1)) | {"shape_type": "linestrip"}
+
+
 def shapes_digest(shapes: Sequence[Shape]) -> str:
     """A fingerprint of the shapes, by which training tells guesses that nobody has corrected."""
     drawn = [(shape["label"], shape["points"]) for shape in shapes]
     return hashlib.sha256(json.dumps(drawn).encode()).hexdigest()[:16]
 
 
-def write_for_labelling(path: Path, pixels: np.ndarray, span: Span | None, shapes: list[Shape]) -> None:
-    """Write a viewable picture to `path`, with the guesses beside it and any raw counts in a folder there."""
+def write_for_labelling(
+    path: Path, pixels: np.ndarray, span: Span | None, shapes: list[Shape], guessed: bool = True
+) -> None:
+    """Write a viewable picture to `path`, with the shapes beside it and any raw counts in a folder there."""
     _write(path, _png(viewable(pixels, span)))
     if pixels.dtype != np.uint8:
         _write(path.parent / RAW / path.name, _png(pixels))
@@ -67,7 +73,7 @@ def write_for_labelling(path: Path, pixels: np.ndarray, span: Span | None, shape
         "imageData": None,
         "imageHeight": height,
         "imageWidth": width,
-        GUESS_KEY: shapes_digest(shapes),
+        GUESS_KEY: shapes_digest(shapes if guessed else []),
     }
     _write(path.with_suffix(".json"), json.dumps(document).encode())
 

@@ -1,4 +1,4 @@
-"""Label maps onto flat ground, and following a strip of one class."""
+"""Label maps onto the ground, and following a strip of one class."""
 
 import math
 
@@ -50,18 +50,24 @@ def _turned(turns: np.ndarray, row: int, point: tuple[float, float, float]) -> f
 
 @kernel
 def footprints(
-    xs: np.ndarray, ys: np.ndarray, height: float, reach: float, turns: np.ndarray, table: np.ndarray, extent: float
+    xs: np.ndarray,
+    ys: np.ndarray,
+    below: np.ndarray,
+    reach: float,
+    turns: np.ndarray,
+    table: np.ndarray,
+    extent: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each cell between those edges, the box of the picture that may show it, and whether all of it is shown.
 
     A box's left is negative for a cell that lies outside the picture or beyond `reach`. `turns` take ground
-    directions to the camera's, one for each extreme of its tilt.
+    directions to the camera's, one for each extreme of its tilt. `below` is how far each corner lies under the camera.
     """
     corners = empty((len(ys), len(xs), 4), np.float32)  # the box that each corner of a cell may lie in
     inside = empty((len(ys), len(xs)), np.bool_)
     for i in range(len(ys)):
         for j in range(len(xs)):
-            point = xs[j], ys[i], height
+            point = xs[j], ys[i], below[i, j]
             left = top = -NOWHERE
             right = bottom = NOWHERE
             always_inside = True

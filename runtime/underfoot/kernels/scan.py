@@ -13,11 +13,12 @@ ENTERS, ENDS, IS_BLOCKED = range(3)  # what is found of a beam
 
 
 @kernel
-def trace_beams(cells: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def trace_beams(cells: np.ndarray, directions: np.ndarray, near: float) -> np.ndarray:
     """Where each beam enters the seen cells, where their free run ends, and 1 if a blocked cell ends it.
 
     Beams start in the middle of the first column's edge, and meet every cell that they touch. Each direction is a
     cosine above zero and a sine. Distances are in cells; a beam that meets no seen cell enters at infinity.
+    An unseen cell within `near` ends no beam, which then has yet to enter.
     """
     rows, columns = cells.shape
     found = empty((3, len(directions)), np.float32)
@@ -36,6 +37,8 @@ def trace_beams(cells: np.ndarray, directions: np.ndarray) -> np.ndarray:
             cell = cells[row, column]
             if cell != UNSEEN:
                 enters = minimum(enters, distance)
+            elif distance < near:
+                enters = np.inf
             if cell == BLOCKED or (cell == UNSEEN and enters < np.inf):
                 break
             distance = minimum(next_column, next_row)

@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from underfoot.errors import FrameError
+from underfoot.frames import Measure
 from underfoot.model.labeler import Labeler
 from underfoot.model.result import Result
 from underfoot.products.base import Derived, Observation, Product, Rig
 from underfoot.products.class_limits import free_classes
 from underfoot.products.decision import decide
+from underfoot.products.ground import Ground
 from underfoot.report import Report
 from underfoot.sources.base import Frame, Source
 from underfoot.vehicle.state import Pose
@@ -31,6 +33,7 @@ class _Seen:
     labeler: Labeler
     raw: np.ndarray | None = None
     pixels: np.ndarray | None = None
+    measure: Measure | None = None
 
 
 class Pipeline:
@@ -43,6 +46,9 @@ class Pipeline:
         self._mounting = rig.mounting
         self._budget = rig.settings.budget
         self._products = products
+        self._sensors = rig.sensors
+        ground = products.get("ground")
+        self._map = ground.map if isinstance(ground, Ground) else None
         self._stages = Stages(
             smooth=bool(rig.settings.model.smooth),
             mounting=rig.mounting,
@@ -60,6 +66,8 @@ class Pipeline:
         self._started = self._clock.now()
         self._last: Report | None = None  # for a frame
         self._reports = 0
+        if self._map:
+            self._map.memory = None
 
     def cost_ms(self, labeler: Labeler, quality: int) -> float:
         """What a frame takes at the least. It compiles whatever that needs."""
@@ -71,19 +79,27 @@ class Pipeline:
             result = self._lineup.main(card)
             for usable in (True, False):  # the second makes them forget the first
                 self._derive(result, card, usable=usable, captured=self._started, pose=Pose())
+        for product in self._products.values():
+            if isinstance(product, Ground):
+                product.warm_up(self._sensors)
 
     def report(self, frame: Frame, captured: float, plan: Plan) -> Report:
         start = self._clock.now()
         if plan.past:
             self._stages.remember(plan.past)
-        past = self._stages.past
+            if self._map:
+                self._map.memory = plan.past.memory
+        past = replace(self._stages.past, memory=self._map.memory if self._map else None)
         seen = self._label(frame, plan)
         labelled = self._clock.now()
 
-        overruled = plan.verdict or self._too_old(labelled - captured)
+        overruled = plan.verdict or self._too_old(labelled - captured) or self._lacking(seen, plan.pose)
         verdict = overruled or seen.outcome.verdict
         result = self._nothing() if overruled else seen.outcome.result
-        products = self._derive(result, seen.pixels, usable=verdict.status == "ok", captured=captured, pose=plan.pose)
+        usable = verdict.status == "ok"
+        products = self._derive(
+            result, seen.pixels, usable=usable, captured=captured, pose=plan.pose, measure=seen.measure
+        )
         end = self._clock.now()
 
         spent_ms = 1000 * (end - start)
@@ -112,6 +128,7 @@ class Pipeline:
             fps=self._source.fps,
             pixels=seen.pixels,
             raw=seen.raw,
+            measure=seen.measure,
             span=seen.outcome.span,
             unreadable=seen.pixels is None and not silent,
             silent=silent,
@@ -160,6 +177,7 @@ class Pipeline:
             return self._unseen(plan, plan.verdict)
         try:
             raw = self._admission.pixels_of(frame)
+            measure = plan.measure and plan.measure.checked(raw.shape)
             pixels = self._mounting.upright(raw)
             self._shape = pixels.shape[:2]
             labeler = self._lineup.suited_to(pixels, plan.labeler)
@@ -167,7 +185,7 @@ class Pipeline:
         except FrameError as error:
             return self._unseen(plan, Verdict("blind", self._admission.refusal(frame, error)))
         self._admission.note_admitted(labelled=bool(outcome.times_ms))
-        return _Seen(outcome=outcome, labeler=labeler, raw=raw, pixels=pixels)
+        return _Seen(outcome=outcome, labeler=labeler, raw=raw, pixels=pixels, measure=measure)
 
     def _unseen(self, plan: Plan, verdict: Verdict) -> _Seen:
         return _Seen(outcome=Outcome(result=self._nothing(), verdict=verdict), labeler=plan.labeler)
@@ -177,11 +195,29 @@ class Pipeline:
             return Verdict("stale", f"the frame is {1000 * age_s:.0f} ms old")
         return None
 
+    def _lacking(self, seen: _Seen, pose: Pose) -> Verdict | None:
+        """Flat ground must not stand in for a sensor that was asked for."""
+        measure = seen.measure or Measure()
+        given = {"depth": measure.depth, "points": measure.points, "odometry": pose.place}
+        silent = [sensor for sensor in self._sensors if given[sensor] is None]
+        if silent and seen.pixels is not None:
+            return Verdict("stale", f"no {' or '.join(silent)} came for this frame")
+        return None
+
     def _derive(
-        self, result: Result, pixels: np.ndarray | None, *, usable: bool, captured: float, pose: Pose
+        self,
+        result: Result,
+        pixels: np.ndarray | None,
+        *,
+        usable: bool,
+        captured: float,
+        pose: Pose,
+        measure: Measure | None = None,
     ) -> dict[str, Derived]:
         derived: dict[str, Derived] = {}
-        seen = Observation(result=result, pixels=pixels, usable=usable, captured=captured, pose=pose, earlier=derived)
+        seen = Observation(
+            result=result, pixels=pixels, usable=usable, captured=captured, pose=pose, measure=measure, earlier=derived
+        )
         for name, product in self._products.items():
             derived[name] = product(seen)
         return derived

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from underfoot.frames import Measure
 from underfoot.model.labeler import Labeler
 from underfoot.report import Past, Status
 from underfoot.sources.base import Frame
@@ -26,6 +27,7 @@ class Plan:
     quality: int
     step: int
     pose: Pose
+    measure: Measure | None = None
     past: Past | None = None  # the smoother's memory, where it must be restored
     verdict: Verdict | None = None  # a status that the pixels cannot show
 
@@ -38,7 +40,7 @@ class Planner(Protocol):
 
 
 class LivePlanner:
-    """The step that keeps the budget, and the pose that the vehicle told."""
+    """The step that keeps the budget, and what the vehicle told of that moment."""
 
     def __init__(self, governor: Governor, vehicle: Vehicle) -> None:
         self._governor = governor
@@ -50,7 +52,8 @@ class LivePlanner:
         level = self._governor.level
         step = self._governor.steps[level]
         pose = frame.pose or self._steady_pose(captured)
-        return Plan(labeler=step.labeler, quality=step.quality, step=level, pose=pose)
+        measure = frame.measure or self._vehicle.measures.nearest(captured, frame.header[0] if frame.header else None)
+        return Plan(labeler=step.labeler, quality=step.quality, step=level, pose=pose, measure=measure)
 
     def observe(self, spent_ms: float) -> None:
         self._governor.observe(spent_ms)

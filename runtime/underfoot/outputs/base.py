@@ -63,7 +63,7 @@ class Output:
     sink: str  # "module:Class". The class takes a RunInfo, and must not change the reports that it gets
     wanted: Callable[[Settings, bool], bool]  # by these settings; the second argument is True in the service
     extra: str | None = None  # that brings its libraries
-    needs_pixels: bool = False  # or reports may come without `pixels` and `raw`
+    needs_pixels: bool = False  # or reports may come without `pixels`, `raw`, `measure` and `past`
     commands: bool = False  # it can move the vehicle, so no other kind shares its process; its reports have no maps
     tells: bool = False  # its sink takes a second argument: a function for the vehicle's readings
     takes_requests: bool = False  # its sink has `request()`, for when the loop fails or is asked to save

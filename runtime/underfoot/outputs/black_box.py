@@ -83,7 +83,8 @@ class BlackBox:
         entries = [self._scribe.entry(topic, report) for topic in ("labels", "status")]
         if report.raw is not None:
             frame = compressed_image(self._scribe.messages.header(report), report.raw)
-            entries.insert(0, Entry("frame/compressed", COMPRESSED_IMAGE, serialised(frame)))
+            measures = self._scribe.measure_entries(report, thinned=True)
+            entries[:0] = [Entry("frame/compressed", COMPRESSED_IMAGE, serialised(frame)), *measures]
         entries = [entry._replace(data=lz4.frame.compress(entry.data)) for entry in entries]
         kept = Kept(self._scribe.log_time_ns(report), sum(len(entry.data) for entry in entries), entries)
         self._ring.append(kept)

@@ -12,7 +12,7 @@ from underfoot.control.arcs import LEAST_SPEED, Arcs
 from underfoot.products.cost_grid import SCAN_ANGLES, SCAN_STEP
 from underfoot.products.points import GroundPoints
 from underfoot.report import Report
-from underfoot.ros.cdr import IMAGE, TYPES, header, make, serialised, type_hash
+from underfoot.ros.cdr import CLOUD, IMAGE, TYPES, header, make, serialised, type_hash
 from underfoot.ros.geometry import cloud, pose, transforms
 from underfoot.ros.images import image
 from underfoot.system.names import texts_within
@@ -25,14 +25,14 @@ TRANSFORMS = "tf2_msgs/msg/TFMessage"
 MESSAGE_TYPES = {
     "labels": IMAGE,
     "status": "diagnostic_msgs/msg/DiagnosticArray",
-    "obstacles": "sensor_msgs/msg/PointCloud2",
+    "obstacles": CLOUD,
     "scan": "sensor_msgs/msg/LaserScan",
     "speed_limit": "nav2_msgs/msg/SpeedLimit",
     "grid": "nav_msgs/msg/OccupancyGrid",
     "speed_limits": IMAGE,
     "trail": "nav_msgs/msg/Path",
     "confidence": IMAGE,
-    "points": "sensor_msgs/msg/PointCloud2",
+    "points": CLOUD,
 }
 ONLY_LIVE = ("obstacles", "scan", "speed_limit", "points")  # a replay makes them anew, so no recording holds them
 NEED_A_GRID = ("grid", "speed_limits", "trail", *ONLY_LIVE)

@@ -87,7 +87,7 @@ class Recorder:
             if report.sequence != self._follows_on:  # a replay will not have seen the frame before
                 entries.append(_state_entry(report.past))
             frame = image(self._scribe.messages.header(report), report.raw)
-            entries.append(Entry("frame", IMAGE, serialised(frame)))
+            entries += [Entry("frame", IMAGE, serialised(frame)), *self._scribe.measure_entries(report)]
             self._follows_on = report.sequence + 1
         # The status closes a report.
         topics = [topic for topic in self._scribe.messages.topics if topic not in (*ONLY_LIVE, "status")]

@@ -5,11 +5,15 @@ from pathlib import Path
 
 from underfoot.config.keys import marked
 from underfoot.config.marks import Mark
+from underfoot.frames import Measure
+from underfoot.limits import MIN_SIDE
 from underfoot.recording.about import Calibration, Run, metadata_for
 from underfoot.recording.file import Entry, RecordingFile, Series
 from underfoot.recording.quota import Quota
 from underfoot.report import Report
-from underfoot.ros.cdr import serialised
+from underfoot.ros.cdr import CLOUD, IMAGE, serialised
+from underfoot.ros.geometry import cloud
+from underfoot.ros.images import image
 from underfoot.version import __version__
 
 from .base import RunInfo
@@ -17,6 +21,7 @@ from .messages import LABEL_INFO, MESSAGE_TYPES, Messages
 
 SERVICE_QUOTA_MB = 2000.0
 COMMIT_BYTES = 32 << 20
+REPLAYED_TOPICS = ("frame", "frame/compressed", "frame/depth", "frame/points", "status", "state")
 
 
 class Scribe:
@@ -35,6 +40,19 @@ class Scribe:
 
     def entry(self, topic: str, report: Report) -> Entry:
         return Entry(topic, MESSAGE_TYPES[topic], self.messages.encoded(topic, report))
+
+    def measure_entries(self, report: Report, *, thinned: bool = False) -> list[Entry]:
+        """The frame's depth and points. If `thinned`, they are a quarter as many."""
+        measure = report.measure or Measure()
+        entries = []
+        if measure.depth is not None:
+            depth = measure.depth[::2, ::2] if thinned and min(measure.depth.shape) >= 2 * MIN_SIDE else measure.depth
+            entries.append(Entry("frame/depth", IMAGE, serialised(image(self.messages.header(report), depth))))
+        if measure.points is not None:
+            stamped = self.messages.header(report, self._run.settings.ros.base_frame)
+            points = measure.points[None, :: 4 if thinned else 1]
+            entries.append(Entry("frame/points", CLOUD, serialised(cloud(stamped, points))))
+        return entries
 
     def series(self, id: str, serial: int) -> Series:
         return Series(id=id, serial=serial, metadata=self._metadata, ros=self._run.settings.ros)
@@ -63,7 +81,7 @@ def described(run: RunInfo) -> Run:
         rotation=run.mounting.rotation,
         crop=run.mounting.crop,
         mask=run.mounting.mask_png(),
-        topics={name: settings.ros.topic(name) for name in ("frame", "frame/compressed", "status", "state")},
+        topics={name: settings.ros.topic(name) for name in REPLAYED_TOPICS},
         fallbacks=run.fallbacks,
         calibration=Calibration.of(lens) if lens else None,
         settings={key: settings.value(key) for key in marked(Mark.REPLAYED)},

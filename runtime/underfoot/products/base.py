@@ -9,6 +9,7 @@ import numpy as np
 from underfoot.camera.mounting import Mounting
 from underfoot.classes import TerrainClass
 from underfoot.config.settings import Settings
+from underfoot.frames import Measure
 from underfoot.model.result import Result
 from underfoot.vehicle.state import Pose
 
@@ -31,6 +32,7 @@ class Rig:
     mounting: Mounting
     classes: tuple[TerrainClass, ...]
     stills: bool  # frames are unrelated, so none may influence another
+    sensors: tuple[str, ...] = ()  # of "depth", "points" and "odometry": those that every frame must have
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,6 +44,7 @@ class Observation:
     usable: bool  # False if the labels are not to be relied on; a product then forgets earlier frames too
     captured: float
     pose: Pose
+    measure: Measure | None = None
     earlier: Mapping[str, Derived]  # what the products before it made of this frame
 
 

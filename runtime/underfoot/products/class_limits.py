@@ -12,12 +12,15 @@ from .cost_grid import LETHAL, NOT_KNOWN
 
 # Sky where the ground should be is a reflection, or a wrong pitch.
 COSTS_BY_ROLE = {"drivable": 0, "sky": NOT_KNOWN}
+PUSHING_COST = 50
 
 
 def class_limits(settings: GroundConfig, classes: Sequence[TerrainClass]) -> tuple[np.ndarray, np.ndarray]:
     """The cost and the speed limit for each of the 256 labels."""
     costs = np.full(256, NOT_KNOWN)
     costs[: len(classes)] = [COSTS_BY_ROLE.get(entry.role, LETHAL) for entry in classes]
+    for name in settings.push_through:
+        costs[label_of(name, classes, "ground.push_through")] = PUSHING_COST
     for name, cost in settings.costs.items():
         costs[label_of(name, classes, "ground.costs")] = cost
     speeds = np.full(256, settings.speed, np.float32)

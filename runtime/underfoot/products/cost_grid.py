@@ -35,11 +35,13 @@ class CostGrid:
     costs: np.ndarray  # int8: 0 to 99 is free, 100 is lethal and -1 is not known
     speeds: np.ndarray  # float32 limits in m/s; zero wherever a cell is not free
     unseen: np.ndarray  # the cells that are not known only because the picture does not show them whole
+    behind: np.ndarray | None  # with odometry, the lethal cells behind the origin; its columns run backwards
     scan: Scan
     cell_m: float
     origin: tuple[float, float]
     range_m: float  # from the camera; all that is further is not known
     tilt: Tilt | None  # the vehicle's, if it gave one for this frame
+    lag_s: float  # by which its depth or points are older than its frame
     seen_from_m: float  # where the camera first sees the vehicle's whole width
     free_m: float  # the way straight ahead is free up to this x; 0 if it is not free as far as `seen_from_m`
     speed_limit: float  # the least on that stretch

@@ -1,98 +1,121 @@
-"""The product `ground`: a cost grid on flat ground, with the free distance ahead and the trail's course."""
+"""The product `ground`: a cost grid, with the free distance ahead and the trail's course."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from underfoot.camera.mounting import Mounting
-from underfoot.camera.rays import Optics, tilted
-from underfoot.classes import UNKNOWN, TerrainClass, labels_named, labels_with_role
+from underfoot.classes import UNKNOWN, TerrainClass, label_of, labels_named, labels_with_role
 from underfoot.config.sections import GroundConfig
 from underfoot.errors import ConfigError
-from underfoot.kernels.ground import follow_strip, footprints, worst_in_cells
+from underfoot.frames import Measure
+from underfoot.kernels.ground import follow_strip
+from underfoot.vehicle.odometry import Place
 from underfoot.vehicle.state import Tilt
 
 from .base import Observation, Rig
 from .class_limits import class_limits
 from .cost_grid import LETHAL, NOT_KNOWN, CostGrid
+from .footprints import SLACK, Aim, Footprints, worst
+from .relief import Relief, Surveyor
+from .rolling_map import RollingMap
 from .scanning import Scanner
 from .way_ahead import way_ahead
 
 TRAIL_WORDS = ("trail", "road", "path", "track")
 HEADING_M = 4.0  # of the centre line's near end, that the heading is fitted to
-MAX_CELLS = 250_000
-SLACK = 1e-6  # so that rounding adds no cell
 ON_STRIP = 1
 STRIP_NOT_SEEN = 2
 ANY_SHAPE = (480, 640)  # of a label map, before there is one
-_BODY_RANKS = np.repeat(np.arange(256, dtype=np.uint8), 2).reshape(256, 2)
+NEAR_HOLE_M = 2.0  # past the picture's near edge; further out, points are too sparse for a hole to be an obstacle
+BELOW_TOP_M = 0.05  # where a thing's label is read
 
 
 def ground_for(rig: Rig) -> "Ground | None":
-    if rig.settings.ground == GroundConfig():
+    if rig.settings.ground == GroundConfig() and not rig.sensors:
         return None
     return Ground(rig.settings.ground, rig.mounting, rig.classes)
 
 
+@dataclass(kw_only=True)
+class _Cells:
+    """A grid in the making. Costs and speeds are of as much of each cell as the picture shows."""
+
+    aim: Aim
+    costs: np.ndarray
+    speeds: np.ndarray
+    central: np.ndarray  # the label at each cell's middle
+    clear: np.ndarray  # the cells that should be known
+    holes: np.ndarray | None = None
+
+    def worsen(self, lethal: np.ndarray) -> None:
+        self.costs[lethal] = LETHAL
+        self.speeds[lethal] = 0
+
+
 class Ground:
-    """Each cell takes the worst of every pixel that may show it, under any tilt within the tolerance."""
+    """Each cell takes the worst of every pixel that may show it. Its shape and the map can only add to that."""
 
     def __init__(self, settings: GroundConfig, mounting: Mounting, classes: Sequence[TerrainClass]) -> None:
-        if mounting.lens is None or settings.height_m is None or settings.pitch_deg is None:
-            raise ConfigError(
-                "a cost grid needs mounting.calibration (or camera_info), ground.height_m and ground.pitch_deg; "
-                "none is ever guessed"
-            )
         self._settings = settings
-        self._height = float(settings.height_m)
         self._mounting = mounting
-        self._optics = Optics(mounting, pitch=settings.pitch_deg, roll=settings.roll_deg)
-        self._xs, self._ys = _cell_edges(settings)
+        self._footprints = Footprints(settings, mounting)
+        self._surveyor = Surveyor(settings, mounting, self._footprints)
+        self.map = RollingMap(settings) if settings.map_m else None
+        xs, ys = self._footprints.xs, self._footprints.ys
         half_width = settings.vehicle_width_m / 2 - SLACK
-        self._corridor = (self._ys[1:] > -half_width) & (self._ys[:-1] < half_width)  # the rows that the vehicle covers
+        self._corridor = (ys[1:] > -half_width) & (ys[:-1] < half_width)  # the rows that the vehicle covers
+        self._under_body = self._corridor[:, None] & (xs[:-1] < settings.front_m - SLACK)
         self._ranks, self._costs, self._speeds = _ranked(*class_limits(settings, classes))
         self._strip = _trail_strip(settings, classes)
-        self._aim(None)
-        if not self._whole.any():
+        self._yielding = np.zeros(256, bool)
+        self._yielding[[label_of(name, classes, "ground.push_through") for name in settings.push_through]] = True
+        level = self._footprints.on_flat_ground(None, ANY_SHAPE)
+        if not level.whole.any():
             raise ConfigError(
-                f"the camera sees no ground within {self._reach():.1f} m; check ground.height_m, and that "
+                f"the camera sees no ground within {level.range_m:.1f} m; check ground.height_m, and that "
                 "ground.pitch_deg is positive for a camera that looks down"
             )
-        self._scanner = Scanner(self._whole & self._clear_of_body(ANY_SHAPE), settings.cell_m)
+        self._scanner = Scanner(level.whole & level.clear, settings.cell_m)
 
     def __call__(self, seen: Observation) -> CostGrid:
-        labels = seen.result.labels
-        if seen.pose.tilt != self._tilt:
-            self._aim(seen.pose.tilt)
-        ranks, central = _worst(labels if seen.usable else None, self._boxes, self._ranks)
-        costs = self._costs[ranks[0]]
-        speeds = self._speeds[ranks[1]]
-        clear = self._clear_of_body(labels.shape)
+        measure = seen.measure if seen.usable else None
+        cells = self._measured(seen, measure) if measure else self._flat(seen)
+        in_view = cells.clear & cells.aim.whole
+        hidden = cells.clear & (cells.costs == NOT_KNOWN)
+        # A part of a cell can show that it is lethal, but not that it is free.
+        costs = np.where(in_view | (cells.costs == LETHAL), cells.costs, np.int8(NOT_KNOWN))
+        speeds = cells.speeds * in_view
+        behind = None
+        if self.map and seen.usable and seen.pose.place:
+            behind = self._add_memory(cells, costs, speeds, hidden=hidden, place=seen.pose.place)
+        corridor = self._corridor
         way = way_ahead(
-            costs[self._corridor],
-            speeds[self._corridor],
-            clear=clear[self._corridor],
-            whole=self._whole[self._corridor],
+            cells.costs[corridor],
+            cells.speeds[corridor],
+            clear=cells.clear[corridor],
+            whole=in_view[corridor],
             cell_m=self._settings.cell_m,
         )
-        blocked = (costs == LETHAL) | (clear & (costs == NOT_KNOWN))
-        unseen = ~(blocked | (clear & self._whole))
-        # A part of a cell can show that it is lethal, but not that it is free.
-        partial = ~self._whole
-        costs[partial & (costs != LETHAL)] = NOT_KNOWN
-        speeds[partial] = 0
-        central[partial] = UNKNOWN
-        line = self._centre_line(central)
+        unseen = (costs == NOT_KNOWN) & ~hidden
+        blocked = (costs == LETHAL) | hidden
+        if cells.holes is not None:
+            blocked &= ~(cells.holes & hidden & (self._surveyor.middles[..., 0] > way.seen_from_m + NEAR_HOLE_M))
+        cells.central[~cells.aim.whole] = UNKNOWN
+        line = self._centre_line(cells.central)
         return CostGrid(
             costs=costs,
             speeds=speeds,
             unseen=unseen,
-            scan=self._scanner(blocked=blocked, unseen=unseen),
+            behind=behind,
+            scan=self._scanner(blocked=blocked, unseen=(costs == NOT_KNOWN) & ~blocked),
             cell_m=self._settings.cell_m,
-            origin=(0.0, float(self._ys[0])),
-            range_m=min(self._reach(), self._settings.range_m),
-            tilt=self._tilt,
+            origin=(0.0, float(self._footprints.ys[0])),
+            range_m=cells.aim.range_m,
+            tilt=seen.pose.tilt,
+            lag_s=measure.lag_s if measure else 0.0,
             seen_from_m=way.seen_from_m,
             free_m=way.free_m,
             speed_limit=way.speed_limit,
@@ -102,49 +125,70 @@ class Ground:
             usable=seen.usable,
         )
 
-    def _aim(self, tilt: Tilt | None) -> None:
-        """Finds each cell's box in the picture, and whether the picture holds all of it."""
-        self._tilt = tilt
-        self._tolerance = self._settings.tilt_tolerance_deg if tilt is None else self._settings.live_tolerance_deg
-        extremes = sorted({-self._tolerance, self._tolerance})
-        to_ground = self._optics.to_ground(tilt)
-        turns = np.array([(tilted(pitch, roll) @ to_ground).T for pitch in extremes for roll in extremes])
-        xs = self._xs - self._settings.ahead_m
-        ys = self._ys - self._settings.left_m
-        optics = self._optics
-        self._boxes, self._whole = footprints(xs, ys, self._height, self._reach(), turns, optics.table, optics.extent)
-        self._clear: dict[tuple[int, ...], np.ndarray] = {}
+    def warm_up(self, sensors: Sequence[str]) -> None:
+        """Compiles what only a later frame would need."""
+        if self.map:
+            nothing = np.full(self._under_body.shape, NOT_KNOWN, np.int8)
+            self.map(nothing, np.zeros(nothing.shape, np.float32), Place(0, 0, 0, 0, 0))
+            self.map.memory = None
+        if {"depth", "points"}.intersection(sensors) and self._mounting.frame_size:
+            self._surveyor(Measure(depth=np.zeros(self._mounting.frame_size[::-1], np.float32)), None)
 
-    def _reach(self) -> float:
-        """The range r at which the tolerance moves ground by the shift s allowed: tan t = h s / (h^2 + r (r + s))."""
-        tangent = math.tan(math.radians(self._tolerance))
-        shift = self._settings.max_shift_m
-        product = self._height * shift / max(tangent, 1e-12) - self._height**2
-        return math.sqrt(max(product, 0) + shift**2 / 4) - shift / 2
+    def _flat(self, seen: Observation) -> _Cells:
+        labels = seen.result.labels
+        aim = self._footprints.on_flat_ground(seen.pose.tilt, labels.shape)
+        return self._labelled(labels if seen.usable else None, aim)
 
-    def _clear_of_body(self, shape: tuple[int, ...]) -> np.ndarray:
-        """The cells that the camera should see. Only the mounting decides this, never the labels."""
-        if shape not in self._clear:
-            if self._mounting.has_mask:
-                ranks, _ = _worst(self._mounting.body(shape), self._boxes, _BODY_RANKS)
-                self._clear[shape] = ranks[0] == 0
-            else:
-                self._clear[shape] = self._boxes[..., 0] >= 0
-        return self._clear[shape]
+    def _measured(self, seen: Observation, measure: Measure) -> _Cells:
+        labels = seen.result.labels
+        tilt = seen.pose.tilt
+        relief = self._surveyor(measure, tilt)
+        cells = self._labelled(labels, self._footprints.on_measured_ground(relief.corners(), tilt, labels.shape))
+        cells.holes = relief.holes
+        cells.clear = cells.clear & ~relief.too_near
+        cells.costs[relief.holes & (cells.costs != LETHAL)] = NOT_KNOWN
+        cells.speeds[relief.holes] = 0
+        cells.worsen((relief.falling | self._unyielding(relief, labels, tilt)) & ~self._under_body)
+        return cells
+
+    def _labelled(self, labels: np.ndarray | None, aim: Aim) -> _Cells:
+        ranks, central = worst(labels, aim.boxes, self._ranks)
+        costs, speeds = self._costs[ranks[0]], self._speeds[ranks[1]]
+        return _Cells(aim=aim, costs=costs, speeds=speeds, central=central, clear=aim.clear)
+
+    def _unyielding(self, relief: Relief, labels: np.ndarray, tilt: Tilt | None) -> np.ndarray:
+        """What stands in the way, but for that whose top has a label that may be pushed through."""
+        standing = relief.standing.copy()
+        if self._settings.push_through and standing.any():
+            heights = np.maximum(relief.top[standing] - BELOW_TOP_M, relief.ground[standing])
+            tops = np.column_stack([self._surveyor.middles[standing], heights])
+            x, y = (self._footprints.in_picture(tops, tilt) * labels.shape[::-1]).T
+            shown = ~np.isnan(x)
+            yields = np.zeros(len(tops), bool)
+            yields[shown] = self._yielding[labels[y[shown].astype(int), x[shown].astype(int)]]
+            standing[relief.standing] = ~yields
+        return standing
+
+    def _add_memory(
+        self, cells: _Cells, costs: np.ndarray, speeds: np.ndarray, *, hidden: np.ndarray, place: Place
+    ) -> np.ndarray:
+        """Fills in what is out of view, and keeps obstacles that this frame misses. Gives the lethal cells behind."""
+        assert self.map
+        known_costs, known_speeds = self.map(costs, speeds, place)
+        behind, known_costs = np.hsplit(known_costs, [self.map.behind])
+        lethal = (known_costs == LETHAL) & ~self._under_body  # whatever lies there, the vehicle has crossed it
+        recalled = (costs == NOT_KNOWN) & ~hidden & (known_costs != LETHAL)
+        costs[recalled] = known_costs[recalled]
+        speeds[recalled] = known_speeds[:, self.map.behind :][recalled]
+        costs[lethal] = LETHAL
+        speeds[lethal] = 0
+        cells.worsen(lethal)
+        lethal_behind: np.ndarray = behind[:, ::-1] == LETHAL
+        return lethal_behind
 
     def _centre_line(self, central: np.ndarray) -> np.ndarray:
         middles = follow_strip(self._strip[central], (len(central) - 1) / 2)
-        return (middles + 0.5) * self._settings.cell_m + np.array([0, self._ys[0]], np.float32)
-
-
-def _cell_edges(settings: GroundConfig) -> tuple[np.ndarray, np.ndarray]:
-    """Along x and along y, in metres."""
-    along = math.ceil(settings.range_m / settings.cell_m - SLACK)
-    each_side = math.ceil(settings.width_m / settings.cell_m / 2 - SLACK)
-    cells = 2 * along * each_side
-    if cells > MAX_CELLS:
-        raise ConfigError(f"expected at most {MAX_CELLS:,} cells, found {cells:,}; raise ground.cell_m")
-    return settings.cell_m * np.arange(along + 1.0), settings.cell_m * np.arange(-each_side, each_side + 1.0)
+        return (middles + 0.5) * self._settings.cell_m + np.array([0, self._footprints.ys[0]], np.float32)
 
 
 def _ranked(costs: np.ndarray, speeds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -164,16 +208,6 @@ def _trail_strip(settings: GroundConfig, classes: Sequence[TerrainClass]) -> np.
     strip[labels_named(settings.trail, TRAIL_WORDS, classes, "ground.trail") or drivable] = ON_STRIP
     strip[UNKNOWN] = STRIP_NOT_SEEN
     return strip
-
-
-def _worst(labels: np.ndarray | None, boxes: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's two highest ranks, and the label at its middle. What no pixel shows is unknown."""
-    found = np.empty((2, *boxes.shape[:2]), np.uint8)
-    found[:] = ranks[UNKNOWN, :, None, None]
-    central = np.full(boxes.shape[:2], UNKNOWN, np.uint8)
-    if labels is not None:
-        worst_in_cells(labels, boxes, ranks, found, central)
-    return found, central
 
 
 def _heading(line: np.ndarray) -> float | None:

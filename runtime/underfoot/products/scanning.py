@@ -17,12 +17,13 @@ class Scanner:
     def __init__(self, in_view: np.ndarray, cell_m: float) -> None:
         """`in_view` are the cells that the camera shows whole while the vehicle is level."""
         self._cell_m = cell_m
-        enters, _, _ = trace_beams(~in_view * np.uint8(UNSEEN), _DIRECTIONS)
+        enters, _, _ = trace_beams(~in_view * np.uint8(UNSEEN), _DIRECTIONS, 0.0)
         entering = enters[np.isfinite(enters)]
         self._clear_from = float(np.percentile(entering, CLEARING_BEAMS)) if entering.size else 0.0
 
     def __call__(self, *, blocked: np.ndarray, unseen: np.ndarray) -> Scan:
-        enters, ends, is_blocked = trace_beams(blocked * np.uint8(BLOCKED) + unseen * np.uint8(UNSEEN), _DIRECTIONS)
+        cells = blocked * np.uint8(BLOCKED) + unseen * np.uint8(UNSEEN)
+        enters, ends, is_blocked = trace_beams(cells, _DIRECTIONS, self._clear_from)
         return Scan(
             free_m=np.where(enters <= self._clear_from, np.maximum(ends - INSET, 0) * self._cell_m, np.nan),
             obstacle_m=np.where(is_blocked, (ends + INSET) * self._cell_m, np.nan),

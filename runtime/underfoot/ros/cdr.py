@@ -10,6 +10,7 @@ from underfoot.errors import FrameError
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CLOUD = "sensor_msgs/msg/PointCloud2"
 TYPES: Any = get_typestore(Stores.ROS2_JAZZY)
 TYPES.register(
     get_types_from_msg("uint16 class_id\nstring class_name", "vision_msgs/msg/VisionClass")

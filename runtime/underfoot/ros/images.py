@@ -78,16 +78,20 @@ def _uncompressed_pixels(message: Any) -> np.ndarray:
     if message.encoding.lower() not in _READ:
         raise FrameError(f"expected one of the encodings {', '.join(_READ)}, found {message.encoding[:40]!r}")
     sample_bytes, channels, conversion = _READ[message.encoding.lower()]
-    check_size(message.width, message.height)
-    row_bytes = message.width * channels * sample_bytes
-    all_bytes = message.step * message.height
-    if message.step < row_bytes or len(message.data) < all_bytes:
-        raise FrameError(f"expected {message.height} rows of {row_bytes} bytes, found {len(message.data)} bytes in all")
-    rows = np.ascontiguousarray(message.data[:all_bytes].reshape(message.height, -1)[:, :row_bytes])
-    byte_order = ">" if message.is_bigendian else "<"
-    samples = rows.view(f"{byte_order}u{sample_bytes}").astype(f"u{sample_bytes}", copy=False)
-    pixels = samples.reshape(message.height, message.width, channels)
+    pixels = samples_of(message, f"u{sample_bytes}", channels=channels)
     try:
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     except cv2.error:
         raise FrameError(f"expected an even width for {message.encoding}, found {message.width}") from None
+
+
+def samples_of(message: Any, kind: str, *, channels: int) -> np.ndarray:
+    """An Image's rows x columns x channels, of a NumPy type such as "u2"."""
+    check_size(message.width, message.height)
+    row_bytes = message.width * channels * np.dtype(kind).itemsize
+    all_bytes = message.step * message.height
+    if message.step < row_bytes or len(message.data) < all_bytes:
+        raise FrameError(f"expected {message.height} rows of {row_bytes} bytes, found {len(message.data)} bytes in all")
+    rows = np.ascontiguousarray(message.data[:all_bytes].reshape(message.height, -1)[:, :row_bytes])
+    samples = rows.view((">" if message.is_bigendian else "<") + kind).astype(kind, copy=False)
+    return samples.reshape(message.height, message.width, channels)

@@ -16,12 +16,13 @@ from rclpy.signals import SignalHandlerOptions
 from underfoot.config.sections import RosConfig
 from underfoot.errors import UnderfootError
 
-from .cdr import COMPRESSED_IMAGE, IMAGE
+from .cdr import CLOUD, COMPRESSED_IMAGE, IMAGE
 
 log = logging.getLogger(__name__)
 
 LOOK_AROUND_S = 0.25
 CLOSING_S = 1.0
+LARGE = (IMAGE, COMPRESSED_IMAGE, CLOUD)
 # A reliable publisher serves either kind of subscriber, and with a depth of one it waits for none.
 STREAM = QoSProfile(depth=1)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -112,14 +113,14 @@ class RclpyNode:
         )
 
     def _suit_publishers(self) -> None:
-        """A subscriber hears only its own type. Best effort loses large pictures, but is all that some drivers give."""
+        """A subscriber hears only its own type. Best effort loses large messages, but is all that some drivers give."""
         for inlet in self._inlets:
             publishers = self._node.get_publishers_info_by_topic(inlet.topic)
             types = [publisher.topic_type for publisher in publishers]
             if not types:
                 continue
             message_type = inlet.message_type if inlet.message_type in types else types[0]
-            reliable = message_type in (IMAGE, COMPRESSED_IMAGE) and all(
+            reliable = message_type in LARGE and all(
                 publisher.qos_profile.reliability == ReliabilityPolicy.RELIABLE for publisher in publishers
             )
             if (message_type, reliable) != (inlet.message_type, inlet.reliable):

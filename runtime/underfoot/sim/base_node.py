@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
@@ -15,18 +15,24 @@ from underfoot.ros.geometry import TWIST, TWIST_STAMPED, pose, read_twist, twist
 from underfoot.ros.images import image
 from underfoot.ros.nodes import open_node
 
-from .course_view import CourseView
 from .rover import Odometry, Rover
+from .stereo import as_stereo
 
-PERIOD_S = 0.05
+PERIOD_S = 0.03
 ODOMETRY_FRAME = "odom"
 
 
 @contextmanager
-def base_node(rover: Rover, view: CourseView, settings: Settings) -> Iterator[None]:
-    """It goes on whatever happens to the camera, as a real base would."""
+def base_node(
+    rover: Rover, take_depth: Callable[[], tuple[float, np.ndarray] | None], settings: Settings
+) -> Iterator[None]:
+    """It goes on whatever happens to the camera, as a real base would.
+
+    `take_depth` gives the newest frame's time and true depth, once.
+    """
     ros = settings.ros
     done = threading.Event()
+    rng = np.random.default_rng(0)
 
     def obey(data: bytes, message_type: str) -> None:
         with suppress(FrameError):
@@ -43,8 +49,10 @@ def base_node(rover: Rover, view: CourseView, settings: Settings) -> Iterator[No
                 at = rover.odometry()
                 if odometry.wanted:
                     odometry.put(serialised(_odometry(at, stamp_ns, ros.base_frame)))
-                if depth.wanted:
-                    depth.put(serialised(image(header(stamp_ns, ros.camera_frame), view.render(at).depth)))
+                if depth.wanted and (taken := take_depth()):
+                    captured, metres = taken
+                    stamped = header(stamp_ns - round(1e9 * (time.monotonic() - captured)), ros.camera_frame)
+                    depth.put(serialised(image(stamped, as_stereo(metres, rng))))
 
         publisher = threading.Thread(target=publish, name="underfoot-simulator", daemon=True)
         publisher.start()

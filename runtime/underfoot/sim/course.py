@@ -6,12 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-Kind = Literal["rock", "post", "wall", "water", "tree"]
+Kind = Literal["rock", "post", "wall", "water", "tree", "ditch", "branch"]
 LENGTH_M = 100.0
 FIRST_HAZARD_M = 14.0
 HAZARDS_APART_M = (11.0, 15.0)
 LEAST_GAP_M = 1.7  # of the trail, that is left beside a hazard
 TREES_APART_M = 2.0
+VEHICLE_HEIGHT_M = 1.1
 # The least and the most of each kind's length, width and height.
 _SIZES: dict[Kind, tuple[tuple[float, float, float], tuple[float, float, float]]] = {
     "rock": ((0.5, 0.5, 0.35), (0.9, 0.9, 0.6)),
@@ -23,17 +24,18 @@ _SIZES: dict[Kind, tuple[tuple[float, float, float], tuple[float, float, float]]
 
 @dataclass(frozen=True, kw_only=True)
 class Thing:
-    """A wall or a post is a box along the course's axes. The others are round from above."""
+    """A rock, water or a tree is round from above. The others are boxes along the course's axes."""
 
     kind: Kind
     x: float
     y: float
     size: tuple[float, float, float]  # along x, along y and up
-    look: float  # from 0 to 1
+    look: float | None  # from 0 to 1; None has the trail's own colour
+    bottom: float = 0.0  # above the ground
 
     @property
     def is_box(self) -> bool:
-        return self.kind in ("post", "wall")
+        return self.kind not in ("rock", "water", "tree")
 
     def covers(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         along = 2 * np.abs(x - self.x) / self.size[0]
@@ -52,18 +54,23 @@ class Course:
         self._phases = rng.uniform(0, 2 * np.pi, 2)
         self.hazards = self._hazards(rng)
         self.trees = self._trees(rng)
+        self.ramp = (math.inf, 0.0)  # from this x on, the ground rises by this many degrees
 
     def middle(self, x: np.ndarray | float) -> np.ndarray:
         """The y of the trail's middle."""
         return 3.5 * np.sin(x / 13 + self._phases[0]) + 0.8 * np.sin(x / 5.3 + self._phases[1])
+
+    def height(self, x: float) -> float:
+        start, degrees = self.ramp
+        return max(x - start, 0) * math.tan(math.radians(degrees))
 
     def heading(self, x: float) -> float:
         return math.atan2(self.middle(x + 0.05) - self.middle(x - 0.05), 0.1)
 
     def thing_at(self, x: np.ndarray, y: np.ndarray) -> Thing | None:
         """What any of these points lies in. They must be close together."""
-        near = (thing for thing in (*self.hazards, *self.trees) if abs(thing.x - x[0]) < 4 and abs(thing.y - y[0]) < 4)
-        return next((thing for thing in near if thing.covers(x, y).any()), None)
+        near = (thing for thing in (*self.hazards, *self.trees) if abs(thing.x - x[0]) < 4)
+        return next((thing for thing in near if thing.bottom < VEHICLE_HEIGHT_M and thing.covers(x, y).any()), None)
 
     def _hazards(self, rng: np.random.Generator) -> list[Thing]:
         kinds = rng.permutation(list(_SIZES)).tolist()

@@ -2,12 +2,12 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from underfoot.camera.rays import picture_axes
+from underfoot.camera.rays import picture_axes, tilted
 from underfoot.classes import TerrainClass
 
 from . import solids
@@ -21,6 +21,7 @@ AHEAD_M = 0.3
 HEIGHT_M = 1.0
 PITCH_DEG = 15.0
 FOCAL = 0.6  # in widths of the picture
+WHEELBASE_M = 0.7
 SIGHT_M = 45.0
 MAP_CORNER = (-20.0, -12.0)
 MAP_CELLS = 25  # in a metre
@@ -44,20 +45,23 @@ class _Carpet:
 
     def __init__(self, tile: np.ndarray) -> None:
         self._texels = np.tile(tile, (TILES, TILES, 1))
-        self._far_colour = tile.mean((0, 1)).tolist()
+        self.colour = tile.mean((0, 1)).tolist()
 
     def seen(self, eye: np.ndarray, to_course: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
         to_texels = np.array([[0, TEXELS, 0], [TEXELS / 3, 0, 0], [0, 0, 1]])  # stretched, as ruts are
         to_texels[:2, 2] = TILE * (TILES // 2 - to_texels[:2, :2] @ eye[:2] // TILE)
         matrix = to_texels @ to_course
-        return cv2.warpPerspective(self._texels, matrix, size, flags=_SMOOTH, borderValue=self._far_colour)
+        return cv2.warpPerspective(self._texels, matrix, size, flags=_SMOOTH, borderValue=self.colour)
 
 
 class CourseView:
     classes = CLASSES | {WATER: TerrainClass("puddle", "#ff0080"), OBSTACLE: TerrainClass("obstacle", "#ff0000")}
     size = (640, 480)
 
-    def __init__(self, course: Course, width: int = size[0], height: int = size[1]) -> None:
+    def __init__(
+        self, course: Course, width: int = size[0], height: int = size[1], *, soil: np.ndarray | None = None
+    ) -> None:
+        """`soil` is a tile of `TILE` pixels a side, to lay on the trail in place of its own."""
         rng = np.random.default_rng([course.seed, 2])
         self.size = width, height
         self._course = course
@@ -66,7 +70,8 @@ class CourseView:
         self._matrix = np.array([[self._focal, 0, (width - 1) / 2], [0, self._focal, (height - 1) / 2], [0, 0, 1]])
         horizon = (height - 1) / 2 - self._focal * math.tan(math.radians(PITCH_DEG))
         self._horizon = max(math.ceil(horizon) + 2, 2)
-        self._trail = _Carpet(trail_texture(rng))
+        own_soil = trail_texture(rng)
+        self._trail = _Carpet(own_soil if soil is None else soil)
         self._grass = _Carpet(grass_texture(rng))
         self._ripples = fractal(rng, height, width, slope=1.5, longest=40)
         self._grain = fractal(rng, TILE, TILE, slope=1.1, longest=40)
@@ -76,40 +81,43 @@ class CourseView:
         self._panorama, self._far_labels = (np.hstack([plane, plane[:, :width]]) for plane in far)
         self._sprites = [tree_sprite(rng) for _ in range(5)]
         self._noise = rng.integers(0, NOISE_LEVELS + 1, (2 * height, width, 3), np.uint8)
-        down = (picture_axes(PITCH_DEG, 0) @ np.linalg.inv(self._matrix))[2] @ _pixels(0, 0, 1, height).reshape(3, -1)
-        self._ground_depth = np.where(down < 0, HEIGHT_M / -down, np.inf).astype(np.float32)[:, None]
 
     def render(self, at: Odometry) -> Shot:
         width, height = self.size
         cos, sin = math.cos(at.yaw), math.sin(at.yaw)
-        eye = np.array([at.x + cos * AHEAD_M, at.y + sin * AHEAD_M, HEIGHT_M], np.float32)
-        axes = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ picture_axes(PITCH_DEG, 0)
+        rear, front = (self._course.height(at.x + cos * wheel) for wheel in (-WHEELBASE_M / 2, WHEELBASE_M / 2))
+        nose_down = math.degrees(math.atan2(rear - front, WHEELBASE_M))
+        body = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ tilted(nose_down, 0)
+        eye = ((at.x, at.y, (rear + front) / 2) + body @ (AHEAD_M, 0, HEIGHT_M)).astype(np.float32)
+        axes = body @ picture_axes(PITCH_DEG, 0)
         to_rays = axes @ np.linalg.inv(self._matrix)
         frame = np.empty((height, width, 3), np.uint8)
-        shot = Shot(frame, np.empty((height, width), np.uint8), np.repeat(self._ground_depth, width, axis=1))
+        shot = Shot(frame, np.empty((height, width), np.uint8), _plane_depth(eye, to_rays, self.size))
         turned = -round(at.yaw * self._focal) % self._around
         frame[: self._horizon] = self._panorama[:, turned : turned + width]
         shot.labels[: self._horizon] = self._far_labels[:, turned : turned + width]
-        self._draw_ground(shot, eye, to_rays)
+        self._draw_ground(shot, eye, to_rays, top=self._horizon)
+        if self._course.ramp[1]:
+            self._draw_ramp(shot, eye, to_rays)
 
         to_pixels = self._matrix @ axes.T
         things = [thing for thing in (*self._course.hazards, *self._course.trees) if thing.kind != "water"]
-        distances = np.array([(thing.x - eye[0], thing.y - eye[1]) for thing in things]) @ (cos, sin)
-        for index in np.argsort(-distances):
+        distances = [cos * (thing.x - eye[0]) + sin * (thing.y - eye[1]) for thing in things]
+        for index in np.argsort(distances)[::-1]:
             thing = things[index]
             if thing.kind == "tree" and 1 < distances[index] < SIGHT_M:
                 self._draw_tree(thing, shot, eye=eye, to_pixels=to_pixels)
-            elif thing.kind != "tree" and -1 < distances[index] < SIGHT_M:
+            elif thing.kind != "tree" and -max(thing.size) < distances[index] < SIGHT_M:
                 self._draw_solid(thing, shot, eye=eye, to_pixels=to_pixels)
         start = self._rng.integers(height)  # a real sensor never repeats a picture
         cv2.add(frame, self._noise[start : start + height], dst=frame)
         return shot
 
-    def _draw_ground(self, shot: Shot, eye: np.ndarray, to_rays: np.ndarray) -> None:
+    def _draw_ground(self, shot: Shot, eye: np.ndarray, to_rays: np.ndarray, *, top: int) -> None:
         frame = shot.frame
-        ground = frame[self._horizon :]
-        labels = shot.labels[self._horizon :]
-        below_horizon = np.array([[1, 0, 0], [0, 1, self._horizon], [0, 0, 1]])
+        ground = frame[top:]
+        labels = shot.labels[top:]
+        below_horizon = np.array([[1, 0, 0], [0, 1, top], [0, 0, 1]])
         to_course = np.array([[eye[2], 0, -eye[0]], [0, eye[2], -eye[1]], [0, 0, -1]]) @ to_rays @ below_horizon
         to_map = np.array([[1, 0, -MAP_CORNER[0]], [0, 1, -MAP_CORNER[1]], [0, 0, 1 / MAP_CELLS]]) @ to_course
         size = labels.shape[::-1]
@@ -121,8 +129,18 @@ class CourseView:
         mirrored = self._horizon - 1 - rows - (6 * self._ripples[3 * rows % len(frame), columns]).astype(int)
         ground[rows, columns] = frame[np.clip(mirrored, 0, self._horizon - 1), columns] * 0.6 + (28, 32, 30)
 
+    def _draw_ramp(self, shot: Shot, eye: np.ndarray, to_rays: np.ndarray) -> None:
+        """It is flat ground in a sheared world."""
+        start, degrees = self._course.ramp
+        rise = math.tan(math.radians(degrees))
+        shear = np.array([[1, 0, 0], [0, 1, 0], [-rise, 0, 1]])
+        eye, to_rays = shear @ eye + (0, 0, rise * start), shear @ to_rays
+        ramp = Shot(shot.frame.copy(), shot.labels.copy(), _plane_depth(eye, to_rays, self.size))
+        self._draw_ground(ramp, eye, to_rays, top=0)
+        _show(shot, np.s_[:, :], ramp.frame, ramp.labels, ramp.depth, where=ramp.depth < shot.depth)
+
     def _draw_solid(self, thing: Thing, shot: Shot, *, eye: np.ndarray, to_pixels: np.ndarray) -> None:
-        corners = to_pixels @ (_CORNERS * thing.size + (thing.x, thing.y, 0) - eye).T
+        corners = to_pixels @ (_CORNERS * thing.size + (thing.x, thing.y, thing.bottom) - eye).T
         if (corners[2] <= 0).all():
             return
         centre = self._matrix[:2, 2:]
@@ -132,14 +150,15 @@ class CourseView:
         if left == right or top == bottom:
             return
         rays = np.tensordot(np.linalg.inv(to_pixels).astype(np.float32), _pixels(left, top, right, bottom), 1)
-        distance, colours = solids.cast(thing, eye, rays, self._grain)
+        distance, colours = solids.cast(thing, eye, rays, self._grain, np.array(self._trail.colour, np.float32))
         box = np.s_[top:bottom, left:right]
-        _show(shot, box, cv2.convertScaleAbs(colours), OBSTACLE, distance, where=distance < shot.depth[box])
+        shows = distance < (np.inf if thing.bottom < 0 else shot.depth[box])
+        _show(shot, box, cv2.convertScaleAbs(colours), OBSTACLE, distance, where=shows)
 
     def _draw_tree(self, tree: Thing, shot: Shot, *, eye: np.ndarray, to_pixels: np.ndarray) -> None:
         """It always faces the camera."""
         x, y, distance = to_pixels @ ((tree.x, tree.y, 0) - eye)
-        sprite = self._sprites[int(tree.look * len(self._sprites))]
+        sprite = self._sprites[int((tree.look or 0) * len(self._sprites))]
         zoom = tree.size[2] * self._focal / distance / len(sprite)
         corner = np.array([x / distance - zoom * sprite.shape[1] / 2, y / distance - zoom * len(sprite)])
         left, top = np.clip(corner, 0, self.size).astype(int)
@@ -153,11 +172,20 @@ class CourseView:
 
 
 def _show(
-    shot: Shot, box: tuple[slice, slice], colours: np.ndarray, label: int, depth: np.ndarray, *, where: np.ndarray
+    shot: Shot, box: tuple[slice, slice], colours: np.ndarray, label: Any, depth: np.ndarray, *, where: np.ndarray
 ) -> None:
     cv2.copyTo(colours, mask=where.view(np.uint8), dst=shot.frame[box])
     np.copyto(shot.labels[box], label, where=where)
     np.copyto(shot.depth[box], depth, where=where)
+
+
+def _plane_depth(eye: np.ndarray, to_rays: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Of the plane at the height zero."""
+    across, down, constant = (-to_rays[2] / eye[2]).tolist()
+    x, y = (np.arange(side, dtype=np.float32) for side in size)
+    nearness = across * x + (down * y + constant)[:, None]
+    with np.errstate(divide="ignore"):
+        return np.reciprocal(np.maximum(nearness, 0, out=nearness), out=nearness)
 
 
 def _pixels(left: int, top: int, right: int, bottom: int) -> np.ndarray:

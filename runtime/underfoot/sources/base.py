@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from underfoot.camera.mounting import Mounting
+from underfoot.frames import Measure
 from underfoot.limits import Kind
 from underfoot.system.clock import SYSTEM_CLOCK, Clock
 from underfoot.vehicle.state import Pose
@@ -26,6 +27,7 @@ class Frame:
     exact: bool = True  # False if `time` leaves out a delay of unknown length
     header: tuple[int, str] | None = None  # a ROS image's stamp in ns, and its frame id
     pose: Pose | None = None  # if the source knows it better than the vehicle does, as a recording does
+    measure: Measure | None = None  # the depth or points that came with it
 
 
 class Source:
@@ -38,6 +40,7 @@ class Source:
     still_s = math.inf  # the longest that it then may, before it counts as frozen
     kind: Kind | None = None  # if the source knows more than its pixels' type and shape tell
     simulated = False
+    sensors: tuple[str, ...] = ()  # "depth" or "points", if every frame must come with that
     fps = 30.0
     size = (640, 480)  # as far as is known before the first frame
     count: int | None = None

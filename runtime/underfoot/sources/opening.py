@@ -8,6 +8,7 @@ from typing import Any
 
 from underfoot.camera.mounting import Mounting
 from underfoot.config.sections import RosConfig, SensorMode, SourceConfig
+from underfoot.config.settings import Settings
 from underfoot.errors import UnderfootError
 from underfoot.images.reading import has_images, is_image
 from underfoot.limits import Kind
@@ -62,19 +63,20 @@ def open_source(
     settings = SourceConfig(
         address=os.fspath(address), size=size, fps=fps, fourcc=fourcc, sensor_mode=sensor_mode, band=band, topic=topic
     )
-    return source_from(settings, ros or RosConfig())
+    return source_from(Settings(source=settings, ros=ros or RosConfig()))
 
 
-def source_from(settings: SourceConfig, ros: RosConfig) -> Source:
+def source_from(config: Settings) -> Source:
     """The source that a config describes. A camera's device is not touched until its frames are read."""
+    settings = config.source
     address = Address.parse(settings.address)
     if address.scheme == "replay":
-        return Paced(_open_files(address.rest, settings), settings.fps)
+        return Paced(_open_files(address.rest, config), settings.fps)
     camera = _camera_class(address)
     if camera is None:
-        return _open_files(address.text, settings)
+        return _open_files(address.text, config)
     if address.scheme == "ros":  # the one camera with a table of its own in the config
-        return camera(address, settings, ros)
+        return camera(address, settings, config.ros)
     return camera(address, settings)
 
 
@@ -96,25 +98,26 @@ def _camera_class(address: Address) -> Any:
     return None
 
 
-def _open_files(text: str, settings: SourceConfig) -> Source:
+def _open_files(text: str, config: Settings) -> Source:
     path = Path(os.path.expanduser(text))
     if not text or not (os.path.exists(path) or is_recording(path)):
         raise UnderfootError(
             f"{redacted(text)}: no such file or folder; give images, a video, a camera's number, "
             f"or an address that starts with {' '.join(scheme + ':' for scheme in SCHEMES)}"
         )
-    source = _source_for(path, settings)
-    source.fps = settings.fps or source.fps
+    source = _source_for(path, config)
+    source.fps = config.source.fps or source.fps
     return source
 
 
-def _source_for(path: Path, settings: SourceConfig) -> Source:
+def _source_for(path: Path, config: Settings) -> Source:
+    settings = config.source
     if path.is_dir() and has_images(path):
         return Stills(path, settings.band)
     if path.is_file() and path.suffix.lower() == ".npy":
         return Stack(path, settings.band)
     if is_recording(path):
-        return open_recording(path, settings.topic)
+        return open_recording(path, config)
     if path.is_dir() or is_image(path):
         return Stills(path, settings.band)
     return Video(path)

@@ -12,8 +12,14 @@ from .state import Vehicle
 Feed = Callable[[Vehicle], AbstractContextManager[object]]  # it tells the vehicle for as long as its block runs
 
 
-def feeds_for(settings: Settings) -> list[Feed]:
+def feeds_for(settings: Settings, *, from_files: bool) -> list[Feed]:
+    """A bag or a recording brings its own depth, points and odometry."""
     feeds: list[Feed] = []
+    if settings.source.sensors and not from_files:
+        require("ros")
+        from .ros_measures import measures_feed
+
+        feeds.append(partial(measures_feed, settings))
     if settings.vehicle.imu or settings.vehicle.range:
         require("ros")
         from .ros import ros_feed

@@ -1,4 +1,4 @@
-"""Tilt and altitude from an autopilot's messages."""
+"""Tilt, altitude and odometry from an autopilot's messages."""
 
 import math
 import threading
@@ -10,7 +10,7 @@ from typing import Any
 from underfoot.config.sections import MavlinkConfig
 from underfoot.mavlink.link import Link, dialect
 
-from .state import ALTITUDE_AGE_S, Reading, Vehicle
+from .state import ALTITUDE_AGE_S, TILT_AGE_S, Reading, Vehicle
 
 INVALID_SIGNAL = 1  # as a range finder's quality; 0 says that it is not known
 # How many of each message are wanted in a second.
@@ -18,6 +18,7 @@ STREAMS = {
     dialect.MAVLINK_MSG_ID_ATTITUDE: 25,
     dialect.MAVLINK_MSG_ID_DISTANCE_SENSOR: 10,
     dialect.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: 5,
+    dialect.MAVLINK_MSG_ID_LOCAL_POSITION_NED: 20,
 }
 
 
@@ -25,12 +26,19 @@ class Telemetry:
     def __init__(self, tell: Callable[[Reading], None]) -> None:
         self._tell = tell
         self._ranged_at = -math.inf
+        self._attitude: Any = None
+        self._turned_at = -math.inf
 
     def hear(self, message: Any) -> None:
         now = time.monotonic()
         message_type = message.get_type()
         if message_type == "ATTITUDE":  # MAVLink's pitch is nose up
             self._tell(Reading(at=now, tilt=(-math.degrees(message.pitch), math.degrees(message.roll))))
+            self._attitude = message
+            self._turned_at = now
+        elif message_type == "LOCAL_POSITION_NED" and now - self._turned_at <= TILT_AGE_S:
+            yaw = self._attitude.yaw + self._attitude.yawspeed * (now - self._turned_at)
+            self._tell(Reading(at=now, odometry=(message.x, -message.y, -math.degrees(yaw))))  # from north and east
         elif message_type == "DISTANCE_SENSOR" and _gives_height(message):
             self._ranged_at = now
             self._tell(Reading(at=now, altitude=message.current_distance / 100))

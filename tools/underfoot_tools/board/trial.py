@@ -50,7 +50,8 @@ def level_grid(config: Config) -> CostGrid | None:
 
 def _test_loop(config: Config, mounting: Mounting, count: int) -> Loop:
     picture = expected_picture(config.source, mounting)
-    source = Frames([])
+    has_geometry = config.source.depth or config.source.points
+    source = Frames([], points=repeat(np.empty((0, 3), np.float32)) if has_geometry else None)
     source.kind = picture.kind
     source.size = picture.size
     # Pinning to the service's core, at its priority, would take that core from it.

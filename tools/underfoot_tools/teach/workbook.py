@@ -107,7 +107,9 @@ class Workbook:
             return shape | {"label": new_name} if find_label(shape["label"].strip(), self.classes) == label else shape
 
         for name in self.names:
-            self._write_shapes(name, [renamed(shape) for shape in self.shapes(name)])
+            shapes = [renamed(shape) for shape in self.shapes(name)]
+            if shapes != self.shapes(name):
+                self._write_shapes(name, shapes)
 
     def _write_table(self, classes: tuple[TerrainClass, ...]) -> None:
         with whole_file(self._table_path) as partial:

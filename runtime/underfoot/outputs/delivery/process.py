@@ -97,9 +97,10 @@ class OutputProcess:
             raise OutputError("the outputs' process had to be restarted, so they lack some frames; run it again")
 
     def _needed_of(self, report: Report) -> Report:
-        if not self._needs_maps:
-            return replace(report, pixels=None, raw=None, result=_NO_MAPS, past=Past())
-        return report if self._needs_pixels else replace(report, pixels=None, raw=None)
+        if self._needs_pixels:
+            return report
+        result = report.result if self._needs_maps else _NO_MAPS
+        return replace(report, pixels=None, raw=None, measure=None, past=Past(), result=result)
 
     def _has_room(self, backlog: int) -> bool:
         return self._is_open and self._child.untaken < backlog

@@ -22,7 +22,8 @@ export function drawGrid(grid, costs) {
 
   const heading = grid.heading_deg;
   const trail = heading === null ? "No trail is seen." : `The trail heads ${Math.abs(heading).toFixed(0)}° ${heading < 0 ? "right" : "left"}.`;
-  byId("ahead").textContent = grid.seen_from_m ? `${trail} The first ${grid.seen_from_m} m are too near to check.` : trail;
+  const near = `The first ${grid.seen_from_m} m are ${grid.remembers ? "from memory" : "too near to check"}.`;
+  byId("ahead").textContent = grid.seen_from_m ? `${trail} ${near}` : trail;
 }
 
 function inColours(costs) {
@@ -56,9 +57,9 @@ function drawAxes(pen, place, far, side) {
   write(pen, "← m left · m right →", [x, y + VEHICLE_LENGTH + 26], "center");
 }
 
-function drawWay(pen, place, { vehicle_width_m, seen_from_m, free_m }, far) {
+function drawWay(pen, place, { vehicle_width_m, seen_from_m, free_m, remembers }, far) {
   const half = vehicle_width_m / 2;
-  const [[left, front], [right, seenFrom]] = [place([0, half]), place([seen_from_m, -half])];
+  const [[left, front], [right, seenFrom]] = [place([0, half]), place([remembers ? 0 : seen_from_m, -half])];
   const ink = colour("vehicle");
   pen.save();
   pen.beginPath();

@@ -65,4 +65,8 @@ def _legend(classes: Sequence[TerrainClass], colours: np.ndarray) -> list[tuple[
 def _grid(grid: CostGrid) -> dict[str, Any]:
     """The costs go as a grey picture, with ahead at the top. What is not known is white."""
     from_above = np.ascontiguousarray(grid.costs.T[::-1, ::-1]).view(np.uint8)
-    return grid.row() | {"costs": data_url(from_above, "png"), "cell_m": grid.cell_m}
+    return grid.row() | {
+        "costs": data_url(from_above, "png"),
+        "cell_m": grid.cell_m,
+        "remembers": grid.behind is not None,
+    }

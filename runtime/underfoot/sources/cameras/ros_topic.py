@@ -18,8 +18,6 @@ from underfoot.system.extras import require
 from .base import Camera
 from .rate import RateMeter
 
-OLDEST_STAMP_S = 3600.0
-
 
 class _Message(NamedTuple):
     number: int
@@ -75,7 +73,7 @@ class RosTopic(Camera):
                 yield self._frame_of(newest.pop())
 
     def _frame_of(self, message: _Message) -> Frame:
-        from underfoot.ros import cdr, images
+        from underfoot.ros import cdr, images, measures
 
         try:
             image = cdr.decoded(message.data, message.type)
@@ -83,8 +81,6 @@ class RosTopic(Camera):
             pixels = images.pixels_of(image)
         except FrameError as error:
             return Frame(None, message.number, problem=f"{self.name}: {error}")
-        # A stamp from another clock, such as a simulator's, says nothing of the frame's age.
-        age = (time.time_ns() - stamp) / 1e9
-        exact = 0 <= age < OLDEST_STAMP_S
-        captured = time.monotonic() - age if exact else message.arrived
-        return Frame(pixels, message.number, time=captured, exact=exact, header=(stamp, image.header.frame_id))
+        taken = measures.taken_at(stamp)
+        header = stamp, image.header.frame_id
+        return Frame(pixels, message.number, time=taken or message.arrived, exact=bool(taken), header=header)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import deque
 from collections.abc import Generator
 
 import numpy as np
@@ -81,7 +82,12 @@ class SimulatedCourse(_Paced):
         super().__init__(address, settings)
         course = Course(int(address.rest.partition(":")[2] or 0))
         self.rover = Rover(course, self.clock)
-        self.view = CourseView(course, *self.size)
+        self._view = CourseView(course, *self.size)
+        self._depths: deque[tuple[float, np.ndarray]] = deque(maxlen=1)
+
+    def take_depth(self) -> tuple[float, np.ndarray] | None:
+        """The newest frame's time and true depth, unless it was taken already."""
+        return self._depths.pop() if self._depths else None
 
     def _picture(self, seconds: float) -> np.ndarray | None:
         at = self.rover.odometry()
@@ -90,7 +96,10 @@ class SimulatedCourse(_Paced):
         elif self.rover.finished:
             log.info("The simulated vehicle finished its %.0f m.", LENGTH_M)
         else:
-            return self.view.render(at).frame
+            captured = self.clock.now()
+            shot = self._view.render(at)
+            self._depths.append((captured, shot.depth))
+            return shot.frame
         return None
 
 

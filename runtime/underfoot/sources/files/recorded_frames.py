@@ -6,15 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from underfoot.errors import UnderfootError
+from underfoot.frames import Measure
 from underfoot.recording import state
 from underfoot.recording.about import Run
 from underfoot.recording.reading import Read, recorded_messages
 from underfoot.report import Past
 from underfoot.ros.cdr import decoded
+from underfoot.ros.measures import depth_of, points_of
 from underfoot.sources.base import Frame
 from underfoot.system.redaction import scrubbed
-from underfoot.vehicle.state import Pose
+from underfoot.vehicle.odometry import Place
+from underfoot.vehicle.state import Pose, Tilt
 
 from .bag import frame_of
 from .recorded import RecordedFrame
@@ -26,6 +31,7 @@ def recorded_frames(path: Path, run: Run) -> Iterator[RecordedFrame]:
     """A report's status comes after its other messages, and so ends it."""
     picture = None
     past = None
+    measure = None
     start_ns = None
     names: set[str] = set()
     for read in recorded_messages(path):
@@ -33,15 +39,20 @@ def recorded_frames(path: Path, run: Run) -> Iterator[RecordedFrame]:
             past = state.decoded(decoded(read.data, read.message_type).data.tobytes())
         elif read.topic in (run.topics.get("frame"), run.topics.get("frame/compressed")):
             picture = frame_of(read, str(path), number=0)
+        elif read.topic == run.topics.get("frame/depth"):
+            measure = replace(measure or Measure(), depth=depth_of(decoded(read.data, read.message_type)))
+        elif read.topic == run.topics.get("frame/points"):
+            measure = replace(measure or Measure(), points=points_of(decoded(read.data, read.message_type)))
         elif read.topic == run.topics.get("status"):
             frame = _closed_by(read, picture, past, path=path)
             # A folder of runs may hold a name twice, and it becomes a file's.
             name = f"{frame.name}-{len(names)}" if frame.name in names else frame.name
             names.add(name)
             start_ns = start_ns or read.time_ns
-            yield replace(frame, name=name, position=(read.time_ns - start_ns) / 1e9)
+            yield replace(frame, name=name, measure=measure, position=(read.time_ns - start_ns) / 1e9)
             picture = None
             past = None
+            measure = None
 
 
 def row_of(status: Read) -> dict[str, Any]:
@@ -69,12 +80,10 @@ def _closed_by(status: Read, picture: Frame | None, past: Past | None, *, path: 
             reason=scrubbed(row.get("reason", "")),  # not every release kept secrets out of it
             past=past,
         )
-    except (KeyError, ValueError, TypeError, IndexError, AttributeError):
+    except (KeyError, ValueError, TypeError, IndexError, AttributeError, msgspec.ValidationError):
         raise UnderfootError(f"{path}: a frame's status is damaged; copy it again") from None
 
 
 def _pose(told: dict[str, Any]) -> Pose:
-    if "tilt" not in told:
-        return Pose(altitude=told.get("altitude"))
-    pitch, roll = told["tilt"]
-    return Pose(tilt=(float(pitch), float(roll)), altitude=told.get("altitude"))
+    tilt = msgspec.convert(told.get("tilt"), Tilt | None)
+    return Pose(tilt=tilt, altitude=told.get("altitude"), place=msgspec.convert(told.get("place"), Place | None))

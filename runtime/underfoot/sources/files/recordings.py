@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
+from underfoot.config.settings import Settings
 from underfoot.recording.about import Run
 from underfoot.sources.base import Frame, Source
 from underfoot.system.extras import require
@@ -25,14 +26,14 @@ def _parts_left(first: Path) -> list[Path]:
     return parts_of(first)
 
 
-def open_recording(path: Path, topic: str | None) -> Source:
+def open_recording(path: Path, settings: Settings) -> Source:
     require("record")
     from underfoot.recording.reading import run_of
 
     from .bag import BagTopic
 
-    run = None if topic else run_of(path)
-    return Recording(path, run) if run else BagTopic(path, topic)
+    run = None if settings.source.topic else run_of(path)
+    return Recording(path, run) if run else BagTopic(path, settings)
 
 
 def recorded_rows(path: Path) -> Iterator[dict[str, Any]] | None:

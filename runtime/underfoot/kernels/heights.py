@@ -1,0 +1,105 @@
+"""From points or a depth image to the heights in each cell of a grid. Its x runs along the columns."""
+
+import math
+
+import numpy as np
+
+from .arrays import element, empty
+from .jit import kernel
+from .lanes import maximum, minimum
+
+LOW, TOP, GROUND = range(3)  # what is found of a cell
+FRONT, HALF_WIDTH, TALL, RISE = range(4)  # what is known of the vehicle
+
+
+@kernel
+def depth_points(depth: np.ndarray, pixels: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """The point that each of these flat indices shows, where its ray is for a depth of one. A hole gives nan."""
+    points = empty((len(pixels), 3), np.float32)
+    for index in range(len(pixels)):
+        metres = element(depth, np.intp(pixels[np.uintp(index)]))
+        metres = metres if metres > 0 else np.float32(np.nan)
+        for axis in range(3):
+            points[np.uintp(index), np.uintp(axis)] = metres * element(rays, 3 * index + axis)
+    return points
+
+
+@kernel
+def cell_heights(
+    points: np.ndarray, placing: np.ndarray, rows: int, columns: int, cell_m: float, vehicle: np.ndarray
+) -> np.ndarray:
+    """Each cell's lowest point, its highest that the vehicle would meet, and the height of the ground there.
+
+    `placing` is a 3x4 matrix from the points to the vehicle's axes, whose origin lies in the middle of the first
+    column's edge. A cell with no point, or only with some overhead, has the lowest inf and the highest -inf.
+    """
+    count = len(points)
+    nowhere = rows * columns
+    cells = empty(count, np.uint32)
+    heights = empty(count, np.float32)
+    per_metre = np.float32(1 / cell_m)
+    middle = np.float32(rows / 2)
+    front, half_width, tall = vehicle[FRONT], vehicle[HALF_WIDTH], vehicle[TALL]
+    xx, xy, xz, x0 = placing[0, 0], placing[0, 1], placing[0, 2], placing[0, 3]
+    yx, yy, yz, y0 = placing[1, 0], placing[1, 1], placing[1, 2], placing[1, 3]
+    zx, zy, zz, z0 = placing[2, 0], placing[2, 1], placing[2, 2], placing[2, 3]
+    for index in range(count):  # with no branch, so that it runs in lanes
+        a, b, c = element(points, 3 * index), element(points, 3 * index + 1), element(points, 3 * index + 2)
+        x = xx * a + xy * b + xz * c + x0
+        y = yx * a + yy * b + yz * c + y0
+        column = x * per_metre
+        row = y * per_metre + middle
+        is_on_grid = (column >= 0) & (column < np.float32(columns)) & (row >= 0) & (row < np.float32(rows))
+        is_body = (x <= front) & (y <= half_width) & (y >= -half_width)
+        counts = is_on_grid & ~is_body
+        whole_row = np.int32(row if counts else np.float32(rows))
+        whole_column = np.int32(column if counts else np.float32(0))
+        cells[np.uintp(index)] = np.int32(whole_row * np.int32(columns)) + whole_column
+        heights[np.uintp(index)] = zx * a + zy * b + zz * c + z0
+
+    low = empty(nowhere + 1, np.float32)
+    top = empty(nowhere + 1, np.float32)
+    for cell in range(nowhere):
+        low[cell] = np.inf
+        top[cell] = -np.inf
+    low[nowhere] = -np.inf
+    top[nowhere] = np.inf
+    for index in range(count):
+        if heights[np.uintp(index)] < low[cells[np.uintp(index)]]:
+            low[cells[np.uintp(index)]] = heights[np.uintp(index)]
+
+    # The ground is followed outwards from the vehicle. It may fall freely, but rises no faster than can be climbed.
+    found = empty((3, rows, columns), np.float32)
+    unmeasured_m = empty((rows, columns), np.float32)
+    ceiling = empty(nowhere + 1, np.float32)
+    ceiling[nowhere] = -np.inf
+    for j in range(columns):
+        for turn in range(rows):
+            i = rows // 2 + turn // 2 if turn % 2 == 0 else rows // 2 - 1 - turn // 2
+            aside = i - middle + 0.5
+            farthest = maximum(math.fabs(aside), j + 0.5)
+            before_i = np.intp(i - aside / farthest + 0.5)
+            before_j = np.intp(j - (j + 0.5) / farthest + 0.5)
+            is_first = j == 0 and turn < 2
+            ground = 0.0 if is_first else found[GROUND, before_i, maximum(before_j, 0)]
+            gap_m = cell_m + (0.0 if is_first else unmeasured_m[before_i, maximum(before_j, 0)])
+            cell = i * columns + j
+            if low[cell] > maximum(ground, 0.0) + tall:
+                low[cell] = np.inf
+            elif low[cell] < np.inf:
+                ground = minimum(np.float64(low[cell]), ground + vehicle[RISE] * gap_m)
+                gap_m = 0.0
+            found[LOW, i, j] = low[cell]
+            found[GROUND, i, j] = ground
+            unmeasured_m[i, j] = gap_m
+            ceiling[cell] = maximum(ground, 0.0) + tall
+
+    for index in range(count):
+        height = heights[np.uintp(index)]
+        cell_index = cells[np.uintp(index)]
+        if height > top[cell_index] and height <= ceiling[cell_index]:
+            top[cell_index] = height
+    for i in range(rows):
+        for j in range(columns):
+            found[TOP, i, j] = top[i * columns + j]
+    return found

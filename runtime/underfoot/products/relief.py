@@ -1,0 +1,141 @@
+"""The shape of the ground in each cell, from depth or points, and where it is beyond the vehicle's limits."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from underfoot.camera.mounting import Mounting
+from underfoot.camera.rays import tilted
+from underfoot.config.sections import GroundConfig
+from underfoot.frames import Measure
+from underfoot.kernels.heights import cell_heights, depth_points
+from underfoot.vehicle.state import Tilt
+
+from .footprints import Footprints
+
+DEPTH_SAMPLES = 80_000  # at most, of a depth image's pixels
+ABOVE_CAMERA_M = 0.5  # that the vehicle is taken to reach, unless its height is given
+LEAST_HEIGHT_M = 1.0
+BUMP_M = 0.6  # what is narrower than this stands on the ground, and is no part of it
+SLOPE_OVER_M = 0.4  # to each side of a cell
+GAP_M = 0.2  # between measured cells, that is taken to be like them
+STEREO_NOISE = 0.002  # in metres of height, for each square metre of distance
+MOST_NOISE_M = 0.2
+MOST_BLIND_M = 3.0  # around a lidar
+_BESIDE = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relief:
+    """An array for each cell of the grid."""
+
+    ground: np.ndarray  # its height, which in a hole is that of the nearer ground
+    top: np.ndarray  # the highest point that the vehicle would meet
+    holes: np.ndarray  # nothing was measured there
+    too_near: np.ndarray  # holes within the ring where a lidar's beams do not reach the ground
+    standing: np.ndarray  # a step up or a steep slope
+    falling: np.ndarray  # a drop
+
+    def corners(self) -> np.ndarray:
+        """The ground's height at each corner of a cell."""
+        edged = cv2.copyMakeBorder(self.ground, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        return cv2.blur(edged, (2, 2))[1:, 1:]
+
+
+class Surveyor:
+    def __init__(self, settings: GroundConfig, mounting: Mounting, footprints: Footprints) -> None:
+        self._settings = settings
+        self._mounting = mounting
+        self._footprints = footprints
+        self._rise = math.tan(math.radians(settings.slope_deg))
+        tall = settings.vehicle_height_m or max(footprints.camera[2] + ABOVE_CAMERA_M, LEAST_HEIGHT_M)
+        self._vehicle = np.array([settings.front_m, settings.vehicle_width_m / 2, tall, self._rise], np.float32)
+        x, y = np.meshgrid(*(edges[:-1] + settings.cell_m / 2 for edges in (footprints.xs, footprints.ys)))
+        self.middles = np.dstack([x, y])
+        self._distances = np.hypot(x, y).astype(np.float32)
+        self._noise = np.minimum(STEREO_NOISE * self._distances**2, MOST_NOISE_M)
+        self._samples: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}  # by the depth image's shape
+
+    def __call__(self, measure: Measure, tilt: Tilt | None) -> Relief:
+        low, top, ground = self._heights(measure, tilt)
+        noise = np.float32(0) if measure.depth is None else self._noise
+        step = self._settings.step_m + noise
+        was_measured = low < np.inf
+        low = _bridged(low, self._cells(GAP_M))
+        holes = low == np.inf
+
+        # An opening takes away what is narrow, and leaves any even slope as it is.
+        window = np.ones((2 * self._cells(BUMP_M / 2) + 1,) * 2, np.uint8)
+        lowest = cv2.erode(low, window)
+        lowest[holes] = -np.inf
+        base = cv2.dilate(lowest, window)
+        base[holes] = np.nan
+        highest_beside = cv2.dilate(np.where(holes, -np.inf, low), _BESIDE)
+        ledge = np.maximum(step, self._rise * self._settings.cell_m)
+        with np.errstate(invalid="ignore"):
+            standing = (top - base > step) | (low - cv2.erode(low, _BESIDE) > ledge) | self._too_steep(base, noise)
+            falling = np.minimum(highest_beside, cv2.dilate(ground, _BESIDE)) - low > ledge
+        too_near = np.zeros_like(holes)
+        if measure.depth is None:
+            on_ground = self._distances[was_measured & (np.abs(low) < step)]
+            too_near = holes & (self._distances < on_ground.min(initial=MOST_BLIND_M) + self._settings.cell_m)
+        return Relief(
+            ground=ground, top=top, holes=holes, too_near=too_near, standing=standing & ~holes, falling=falling
+        )
+
+    def _heights(self, measure: Measure, tilt: Tilt | None) -> np.ndarray:
+        placing = np.eye(3, 4)
+        points = measure.points
+        if measure.depth is not None:
+            seen = depth_points(measure.depth, *self._samples_of(measure.depth.shape))
+            if points is None:
+                placing[:, 3] = self._footprints.camera
+            points = seen if points is None else np.vstack([points, seen + self._footprints.camera.astype(np.float32)])
+        assert points is not None
+        placing = tilted(*tilt) @ placing if tilt else placing
+        rows, columns = self._distances.shape
+        return cell_heights(points, placing.astype(np.float32), rows, columns, self._settings.cell_m, self._vehicle)
+
+    def _samples_of(self, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """The flat indices of the pixels to read in such a depth image, and their rays on the vehicle's axes."""
+        if shape not in self._samples:
+            mounting = self._mounting
+            assert mounting.frame_size
+            indices = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
+            as_frame = cv2.resize(indices, mounting.frame_size, interpolation=cv2.INTER_NEAREST_EXACT)
+            upright = mounting.upright(as_frame[..., None])[..., 0]
+            stride = math.ceil(math.sqrt(upright.size / DEPTH_SAMPLES))
+            rays = self._footprints.optics.rays(*upright.shape)[::stride, ::stride]
+            wanted = (mounting.body(upright.shape)[::stride, ::stride] == 0) & (rays[..., 2] > 0.05)
+            rays = (rays[wanted] / rays[wanted][:, 2:]) @ self._footprints.optics.to_ground(None).T
+            self._samples[shape] = upright[::stride, ::stride][wanted], np.ascontiguousarray(rays, np.float32)
+        return self._samples[shape]
+
+    def _too_steep(self, base: np.ndarray, noise: np.ndarray | np.float32) -> np.ndarray:
+        """Ground is steep only if it is so on both sides of a cell. On one alone, it is beside a step."""
+        reach = self._cells(SLOPE_OVER_M)
+        edged = cv2.copyMakeBorder(base, reach, reach, reach, reach, cv2.BORDER_CONSTANT, value=math.nan)
+        squares = np.zeros_like(base)
+        middle, back, on = slice(reach, -reach), slice(-2 * reach), slice(2 * reach, None)
+        for before, after in ((edged[middle, back], edged[middle, on]), (edged[back, middle], edged[on, middle])):
+            first, second = base - before, after - base
+            squares += np.where(first * second > 0, np.minimum(first * first, second * second), 0)
+        return squares > (self._rise * reach * self._settings.cell_m + noise) ** 2
+
+    def _cells(self, metres: float) -> int:
+        return max(round(metres / self._settings.cell_m), 1)
+
+
+def _bridged(low: np.ndarray, cells: int) -> np.ndarray:
+    """With each run of at most so many empty cells, along x or y, as low as the lower of its ends."""
+    empty = (low == np.inf).view(np.uint8)
+    bridged = low
+    for shape in ((1, cells + 1), (cells + 1, 1)):
+        run = np.ones(shape, np.uint8)
+        starts = cv2.erode(empty, run, anchor=(0, 0), borderValue=1)
+        in_long_run = cv2.dilate(starts, run, anchor=(shape[1] - 1, shape[0] - 1))
+        around = np.ones((2 * shape[0] - 1, 2 * shape[1] - 1), np.uint8)
+        bridged = np.where(empty > in_long_run, np.minimum(bridged, cv2.erode(low, around)), bridged)
+    return bridged
