@@ -19,7 +19,7 @@ def write_bag(path: Path, messages: Iterable[tuple[str, Any]]) -> Path:
         for topic, message in messages:
             if topic not in links:
                 links[topic] = bag.add_connection(topic, message.__msgtype__, typestore=TYPES)
-            bag.write(links[topic], stamp_ns(message.header), serialised(message))
+            bag.write(links[topic], stamp_ns(message.header), bytes(serialised(message)))
     return path
 
 

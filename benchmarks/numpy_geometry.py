@@ -41,7 +41,7 @@ class Twin:
         self._settings = settings
         self._shape = round(settings.width_m / settings.cell_m), round(settings.range_m / settings.cell_m)
         side = round(settings.map_m / settings.cell_m)
-        self._map = np.zeros((side, side, 2), np.float32)  # evidence, and for how long a cell stays free
+        self._map: np.ndarray = np.zeros((side, side, 2), np.float32)  # evidence, and for how long a cell stays free
         self._corner = np.zeros(2)
 
     def points(self, depth: np.ndarray, *, stride: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 python examples/drive_course.py [SEED]
 """
 
+import math
 import sys
 import time
 from pathlib import Path
@@ -24,8 +25,9 @@ for report in loop:
     gate.see(report)
     grid = report.ground
     rover.command(*gate.passed(*steer(grid.costs, grid.cell_m, grid.origin)))
+    at = rover.odometry()
+    loop.vehicle.tell_odometry(at.x, at.y, math.degrees(at.yaw))
     if report.sequence % 100 == 0:
-        at = rover.odometry()
         ahead = report.drive.reason or f"free to {grid.free_m:.1f} m"
         print(f"{at.x:3.0f} m at {at.speed:.1f} m/s, {ahead}", flush=True)
     if report.sequence > 3000:  # it is stuck

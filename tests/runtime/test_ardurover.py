@@ -64,6 +64,16 @@ def udp_rover(**options):
     return FakeAutopilot(free_port(), **options)
 
 
+@contextmanager
+def on_a_mission(things=()):
+    """The mission starts once underfoot sees, or it would rightly be told to hold."""
+    with udp_rover(mode=MANUAL) as rover, linked(rover.address, things) as loop:
+        eventually(lambda: rover.messages("OBSTACLE_DISTANCE"))
+        rover.mode = AUTO
+        eventually(lambda: rover.commands(CHANGE_SPEED))
+        yield rover, loop
+
+
 def beats(rover, count):
     before = len(rover.messages("HEARTBEAT"))
     eventually(lambda: len(rover.messages("HEARTBEAT")) >= before + count)
@@ -111,21 +121,19 @@ def test_the_grids_range_does_not_flicker_when_attitude_comes_slowly():
 
 @pytest.mark.parametrize("status", ["blind", "stale", "unfamiliar", "late", None])
 def test_it_holds_when_it_cannot_see_and_never_resumes(status):
-    with udp_rover() as rover:
-        with linked(rover.address) as loop:
-            eventually(lambda: rover.messages("OBSTACLE_DISTANCE"))
-            assert not rover.commands(SET_MODE)
-            loop.status = status
-            eventually(lambda: rover.mode == HOLD and rover.messages("STATUSTEXT"))
-            loop.status = "ok"
-            sent = len(rover.messages("OBSTACLE_DISTANCE"))
-            eventually(lambda: len(rover.messages("OBSTACLE_DISTANCE")) > sent + 5)
-        assert {(message.param1, message.param2) for _, message in rover.commands(SET_MODE)} == {(1, HOLD)}
-        assert (status or "no results") in rover.messages("STATUSTEXT")[0].text
+    with on_a_mission() as (rover, loop):
+        assert not rover.commands(SET_MODE)
+        loop.status = status
+        eventually(lambda: rover.mode == HOLD and rover.messages("STATUSTEXT"))
+        loop.status = "ok"
+        sent = len(rover.messages("OBSTACLE_DISTANCE"))
+        eventually(lambda: len(rover.messages("OBSTACLE_DISTANCE")) > sent + 5)
+    assert {(message.param1, message.param2) for _, message in rover.commands(SET_MODE)} == {(1, HOLD)}
+    assert (status or "no results") in rover.messages("STATUSTEXT")[0].text
 
 
 def test_a_lost_hold_is_asked_again_even_once_it_sees_and_a_pilot_is_left_alone():
-    with udp_rover() as rover, linked(rover.address) as loop:
+    with on_a_mission() as (rover, loop):
         rover.obeys = False
         loop.status = "blind"
         eventually(lambda: rover.commands(SET_MODE))
@@ -152,7 +160,7 @@ def test_a_copter_is_never_commanded(caplog):
     ("things", "least", "most"), [((), 1.5, 1.5), ([post(2.8, 0)], 0.4, 1.2), ([post(1.5, 0)], 0.3, 0.3)]
 )
 def test_the_speed_is_never_above_the_rovers_own_nor_zero(things, least, most):
-    with udp_rover() as rover, linked(rover.address, things):
+    with on_a_mission(things) as (rover, _):
         eventually(lambda: len(rover.commands(CHANGE_SPEED)) > 1)
         assert least - 1e-6 <= rover.commands(CHANGE_SPEED)[-1][1].param2 <= most + 1e-6
 

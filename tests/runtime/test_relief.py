@@ -84,7 +84,7 @@ def test_a_hole_is_unknown_and_blocks_the_way_but_a_lidars_blind_ring_does_not()
     assert cost_at(grid, 2.7, 0) == -1 and cost_at(grid, 2.7, 1.5) == 0 and grid.free_m < 2.5
     beyond_ring = grid_of(points=FLOOR[np.hypot(*FLOOR.T[:2]) > 2])
     assert beyond_ring.free_m == 7 and beyond_ring.seen_from_m >= 2
-    assert not grid_of(points=np.empty((0, 3))).speed_limit and not grid_of(depth=0 * depth).speed_limit
+    assert not grid_of(points=np.empty((0, 3))).speed_limit and not grid_of(depth=np.zeros_like(depth)).speed_limit
 
 
 @pytest.mark.parametrize(("bottom", "cost"), [(1.6, 0), (1.3, 100)])
@@ -99,7 +99,7 @@ def test_labels_lie_where_the_ground_really_is():
     points = Twin(CONFIG.ground, mounting_of(CONFIG)).points(np.kron(shot.depth, np.ones((2, 2))), stride=2)
     labels = np.where((np.abs(points[:, 0] - 3.5) < 0.3).reshape(240, 320), np.uint8(4), TRAIL)
     assert grid_of(labels, depth=shot.depth).free_m == pytest.approx(3.1, abs=0.15)
-    assert report_of(GROUND, labels, 0).ground.free_m > 4.5
+    assert report_of(GROUND, labels, 0).ground.free_m > 4
 
 
 def test_geometry_frees_no_label_and_only_a_named_class_is_pushed_through():

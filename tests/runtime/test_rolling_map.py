@@ -45,13 +45,13 @@ def cost_at(grid, x, y):
     return grid.costs[rows[0], columns[0]]
 
 
-def water(x, y):
-    return Thing(kind="water", x=x, y=y, size=(0.4, 0.4, 0), look=0)
+def stone(x, y):
+    return Thing(kind="rock", x=x, y=y, size=(0.4, 0.4, 0.02), look=0)
 
 
 def test_what_has_left_the_picture_is_known_to_the_grid_the_scan_and_the_gate():
     drive = Drive()
-    grid = drive.to(4, water(4.7, 0))
+    grid = drive.to(4, stone(4.7, 0))
     assert cost_at(grid, 0.7, 0) == 100 and cost_at(grid, 0.5, -1.5) in (0, 30)
     assert np.nanmin(grid.scan.obstacle_m[np.abs(SCAN_ANGLES) < 0.1]) < 0.6
     assert not grid.speed_limit and drive.gate.passed(1, 0) == (0, 0, 0) and drive.gate.passed(-1, 0).ahead == -0.3
@@ -59,7 +59,7 @@ def test_what_has_left_the_picture_is_known_to_the_grid_the_scan_and_the_gate():
 
 def test_it_does_not_reverse_into_what_it_has_turned_away_from():
     drive = Drive()
-    drive.to(3, water(3.9, 0.4))
+    drive.to(3, stone(3.9, 0.4))
     drive.see(3, yaw=math.pi)
     assert drive.gate.passed(-1, 0) == (0, 0, 0) and drive.gate.passed(1, 0).ahead == 1
 
@@ -67,18 +67,18 @@ def test_it_does_not_reverse_into_what_it_has_turned_away_from():
 def test_a_speck_shows_at_once_and_is_gone_in_the_next_frame_while_an_obstacle_outlasts_a_miss():
     drive = Drive()
     drive.to(1)
-    assert cost_at(drive.see(1, water(3, 0)), 2, 0) == 100
+    assert cost_at(drive.see(1, stone(3, 0)), 2, 0) == 100
     assert cost_at(drive.see(1), 2, 0) != 100
-    drive.see(1, water(2.5, 0))
+    drive.see(1, stone(2.5, 0))
     assert drive.see(1.8).free_m > 5  # though it has left the picture unrefuted
     for _ in range(5):
-        drive.see(1.8, water(4, 0))
+        drive.see(1.8, stone(4, 0))
     assert [cost_at(drive.see(1.8), 2.2, 0) == 100 for _ in range(5)] == [True, True, True, False, False]
 
 
 def test_free_ground_expires_with_time_and_with_distance_and_an_obstacle_does_not():
     drive = Drive()
-    drive.to(3, water(3.6, 0.8))
+    drive.to(3, stone(3.6, 0.8))
     later = drive.see(3, after_s=21)
     assert cost_at(later, 0.6, -0.8) == -1 and cost_at(later, 0.6, 0.8) == 100
     assert cost_at(Drive(config_with(ground_free_m=0.5)).to(3), 0.1, 0) == -1 != cost_at(Drive().to(3), 0.1, 0)
@@ -86,7 +86,7 @@ def test_free_ground_expires_with_time_and_with_distance_and_an_obstacle_does_no
 
 def test_memory_never_frees_hidden_ground_and_a_jump_clears_it():
     drive = Drive()
-    drive.to(3, water(3.6, 0.8))
+    drive.to(3, stone(3.6, 0.8))
     assert cost_at(drive.see(3, labels=np.full((240, 320), UNKNOWN, np.uint8)), 2.5, 0) == -1
     assert (drive.see(3, epoch=1).costs[:, :10] == -1).all()
 

@@ -31,12 +31,12 @@ class Arcs:
         speeds = grid.speeds.ravel()[cells]
         unseen = grid.unseen.ravel()[cells]
         # The ground right before the vehicle is never in the picture, and an arc leaves it askew.
-        beyond_near = along > grid.seen_from_m + self._half_width
+        near_m = grid.seen_from_m + self._half_width
         blocked_at = along[(speeds == 0) & ~unseen].min(initial=math.inf)
-        seen_to = along[unseen & beyond_near].min(initial=along.max(initial=0) + grid.cell_m)
+        seen_to = along[unseen & (along > near_m)].min(initial=along.max(initial=0) + grid.cell_m)
         by_class = speeds[(speeds > 0) & (along < min(blocked_at, seen_to))].min(initial=self._fastest)
         before_blocked = self._stoppable(blocked_at - grid.seen_from_m, age_s)
-        before_unseen = max(self._stoppable(seen_to - grid.seen_from_m, age_s), self._vehicle.creep_speed)
+        before_unseen = max(self._stoppable(seen_to - near_m, age_s), self._vehicle.creep_speed)
         return float(min(by_class, before_blocked, before_unseen))
 
     def cruising_limit(self, grid: CostGrid, *, age_s: float) -> float:

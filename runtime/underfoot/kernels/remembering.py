@@ -1,6 +1,7 @@
 """Between a vehicle's grid and a map that stays where it is. On both, x runs along the columns."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ ENOUGH_EVIDENCE = 2  # one frame alone may show a speck
 
 
 @inlined
-def _cell(matrix: np.ndarray, row: int, column: int) -> tuple[int, int]:
+def _cell(matrix: np.ndarray, row: int, column: int) -> tuple[Any, Any]:
     """The row and column that a 2x3 matrix takes this cell's middle to."""
     x = matrix[0, 0] * (column + 0.5) + matrix[0, 1] * (row + 0.5) + matrix[0, 2]
     y = matrix[1, 0] * (column + 0.5) + matrix[1, 1] * (row + 0.5) + matrix[1, 2]

@@ -28,8 +28,9 @@ class _State(msgspec.Struct):
 
 
 def encoded(past: Past) -> bytes:
-    arrays = [(array.shape, array.tobytes()) for array in past.frame or ()]
-    state = _State(past.span, *arrays)
+    state = _State(past.span)
+    if past.frame:
+        state.memberships, state.thumbnail = ((array.shape, array.tobytes()) for array in past.frame)
     if memory := past.memory:
         state.map = _Map(
             len(memory.cells), memory.cells.tobytes(), memory.cell_m, memory.corner, memory.wear, memory.place

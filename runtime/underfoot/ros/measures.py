@@ -70,7 +70,7 @@ def on_vehicle(cloud: Any, settings: Settings) -> np.ndarray:
     *place, roll, pitch, yaw = pose
     turn = cv2.Rodrigues(np.array([0, 0, math.radians(yaw)]))[0] @ tilted(pitch, roll)
     moved: np.ndarray = cv2.transform(points[None], np.column_stack([turn, place]))[0]
-    moved[(moved == np.float32(place)).all(axis=1)] = np.nan  # many lidars give zeros where nothing came back
+    moved[(moved == np.array(place, np.float32)).all(axis=1)] = np.nan  # many lidars give zeros where nothing came back
     return moved
 
 

@@ -1,6 +1,7 @@
 """Finding the source that an address names."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -17,7 +18,6 @@ from underfoot.system.redaction import redacted
 
 from .base import Source
 from .cameras.base import Camera
-from .cameras.simulated import COURSE, SimulatedCourse
 from .files.recordings import is_recording, open_recording
 from .files.stack import Stack
 from .files.stills import Stills
@@ -38,6 +38,7 @@ CAMERAS = {
     "p2pro": "underfoot.sources.cameras.thermal:P2Pro",
 }
 _WEBCAM = "underfoot.sources.cameras.v4l2:Webcam"  # a number or a device needs no scheme
+_COURSE = "underfoot.sources.cameras.simulated:SimulatedCourse"
 SCHEMES = (*CAMERAS, "replay")
 
 
@@ -89,8 +90,8 @@ def expected_picture(settings: SourceConfig, mounting: Mounting) -> Picture:
 
 def _camera_class(address: Address) -> Any:
     """A subclass of `Camera`, or None for files."""
-    if address.scheme == "sim" and COURSE.fullmatch(address.rest):
-        return SimulatedCourse
+    if address.scheme == "sim" and re.fullmatch(r"course(:[0-9]{1,9})?", address.rest):  # with its seed
+        return resolve_name(_COURSE)
     if address.scheme in CAMERAS:
         return resolve_name(CAMERAS[address.scheme])
     if address.is_device and not (os.path.isfile(address.text) or os.path.isdir(address.text)):

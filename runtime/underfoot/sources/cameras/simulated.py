@@ -1,7 +1,6 @@
 """A simulated scene, paced like a camera."""
 
 import logging
-import re
 from collections import deque
 from collections.abc import Generator
 
@@ -23,7 +22,6 @@ from .base import Camera
 log = logging.getLogger(__name__)
 
 USUAL_SCENE = "drive"
-COURSE = re.compile(r"course(?::(\d{1,9}))?")  # with its seed
 
 
 class _Paced(Camera):
