@@ -34,8 +34,9 @@ PAST_M = 4.0
 
 
 def run(setup: Setup) -> Iterator[Table]:
-    yield costs()
-    if folder := setup.folder("lidar-views"):
+    folder = setup.folder("lidar-views")
+    yield costs(np.load(folder / "points.npy") if folder else None)
+    if folder:
         yield Table("A lidar in a wood", ["View", "Tall cells", "Of those, free", "Free cells"], list(wood(folder)), 0)
     config = load_config(COURSE)
     rows = [[kind, *outcomes(config, kind)] for kind in ("wall", "rock", "ditch", "slope", "branch")]
@@ -121,8 +122,8 @@ def wood(folder: Path) -> Iterator[list[Any]]:
         yield [view, int((top - low >= 0.5).sum()), int((free & (top - low >= 0.5)).sum()), int(free.sum())]
 
 
-def costs() -> Table:
-    """On the default grid, beside the same frame with labels alone."""
+def costs(cloud: np.ndarray | None) -> Table:
+    """On the default grid, beside the same frame with labels alone. With no real cloud, the depth gives one."""
     config = load_config(COURSE, {"ground.cell_m": 0.2, "ground.range_m": 10, "ground.width_m": 10})
     mounting = mounting_of(config)
     ground = Ground(config.ground, mounting, CLASSES)
@@ -135,7 +136,7 @@ def costs() -> Table:
         at = Odometry(x=x, y=float(course.middle(x)), yaw=course.heading(x))
         shot = view.render(at)
         depth = as_stereo(shot.depth, rng)
-        points = twin.points(depth, stride=1)
+        points = twin.points(depth, stride=1) if cloud is None else cloud
         points = points[np.linspace(0, len(points) - 1, POINTS).astype(int)]
         place = Place(at.x, at.y, math.degrees(at.yaw), x / 2, 0)
         grid = report_of(ground, shot.labels, 0).ground

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .arrays import element, empty
-from .jit import kernel
+from .arrays import element, empty, zeros
+from .jit import inlined, kernel
 from .lanes import maximum, minimum
 
 LOW, TOP, GROUND = range(3)  # what is found of a cell
@@ -64,15 +64,24 @@ def cell_heights(
         top[cell] = -np.inf
     low[nowhere] = -np.inf
     top[nowhere] = np.inf
+    high = empty(count, np.uint32)  # the points that only the ground under them can tell from a branch
+    high_count = 0
     for index in range(count):
-        if heights[np.uintp(index)] < low[cells[np.uintp(index)]]:
-            low[cells[np.uintp(index)]] = heights[np.uintp(index)]
+        height = heights[np.uintp(index)]
+        cell_index = cells[np.uintp(index)]
+        if height < low[cell_index]:
+            low[cell_index] = height
+        if height > top[cell_index]:
+            if height <= tall:
+                top[cell_index] = height
+            else:
+                high[np.uintp(high_count)] = index
+                high_count += 1
 
     # The ground is followed outwards from the vehicle. It may fall freely, but rises no faster than can be climbed.
     found = empty((3, rows, columns), np.float32)
     unmeasured_m = empty((rows, columns), np.float32)
-    ceiling = empty(nowhere + 1, np.float32)
-    ceiling[nowhere] = -np.inf
+    ceiling = empty(nowhere, np.float32)
     for j in range(columns):
         for turn in range(rows):
             i = rows // 2 + turn // 2 if turn % 2 == 0 else rows // 2 - 1 - turn // 2
@@ -94,12 +103,84 @@ def cell_heights(
             unmeasured_m[i, j] = gap_m
             ceiling[cell] = maximum(ground, 0.0) + tall
 
-    for index in range(count):
-        height = heights[np.uintp(index)]
-        cell_index = cells[np.uintp(index)]
+    for number in range(high_count):
+        height = heights[high[np.uintp(number)]]
+        cell_index = cells[high[np.uintp(number)]]
         if height > top[cell_index] and height <= ceiling[cell_index]:
             top[cell_index] = height
     for i in range(rows):
         for j in range(columns):
             found[TOP, i, j] = top[i * columns + j]
     return found
+
+
+@inlined
+def _at(heights: np.ndarray, row: int, column: int) -> float:
+    """Beyond the grid, as in a hole, it is inf."""
+    rows, columns = heights.shape
+    return heights[row, column] if 0 <= row < rows and 0 <= column < columns else np.inf
+
+
+@inlined
+def _lower_end(low: np.ndarray, row: int, column: int, down: int, across: int, most: int) -> float:
+    """Of the run of empty cells through this one, in one direction; inf if it is longer than `most`."""
+    before = after = 1
+    while before <= most and _at(low, row - before * down, column - before * across) == np.inf:
+        before += 1
+    while before + after <= most + 1 and _at(low, row + after * down, column + after * across) == np.inf:
+        after += 1
+    if before + after > most + 1:
+        return np.inf
+    first = _at(low, row - before * down, column - before * across)
+    return minimum(first, _at(low, row + after * down, column + after * across))
+
+
+@kernel
+def bridged(low: np.ndarray, most: int) -> np.ndarray:
+    """With each run of at most so many empty cells, along x or y, as low as the lower of its ends."""
+    rows, columns = low.shape
+    filled = empty((rows, columns), np.float32)
+    for i in range(rows):
+        for j in range(columns):
+            filled[i, j] = low[i, j]
+            if low[i, j] == np.inf:
+                along = _lower_end(low, i, j, 0, 1, most)
+                filled[i, j] = along if along < np.inf else _lower_end(low, i, j, 1, 0, most)
+    return filled
+
+
+@inlined
+def _steady_rise(before: float, here: float, after: float) -> float:
+    """The lesser of two rises in a row. With one alone, a cell is beside a step and not on a slope."""
+    if before == np.inf or after == np.inf or (here - before) * (after - here) <= 0:
+        return 0.0
+    return minimum(math.fabs(here - before), math.fabs(after - here))
+
+
+@kernel
+def beyond_limits(
+    heights: np.ndarray, base: np.ndarray, noise: np.ndarray, step: float, cell_rise: float, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cells with a step up or a steep slope, and those at the foot of a drop.
+
+    `base` is the lowest points without what stands on them, and inf in a hole. `cell_rise` is the most that can be
+    climbed in one cell, and a slope is measured over `reach` cells to each side. `noise` adds to each limit.
+    """
+    low = heights[LOW]
+    rows, columns = low.shape
+    standing = zeros((rows, columns), np.bool_)
+    falling = zeros((rows, columns), np.bool_)
+    for i in range(rows):
+        for j in range(columns):
+            if low[i, j] == np.inf:
+                continue
+            along = _steady_rise(_at(base, i, j - reach), base[i, j], _at(base, i, j + reach))
+            across = _steady_rise(_at(base, i - reach, j), base[i, j], _at(base, i + reach, j))
+            is_steep = math.sqrt(along * along + across * across) > reach * cell_rise + noise[i, j]
+            standing[i, j] = is_steep or heights[TOP, i, j] - base[i, j] > step + noise[i, j]
+            ledge = maximum(step + noise[i, j], cell_rise)
+            for row, column in ((i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)):
+                if _at(low, row, column) < np.inf:
+                    standing[i, j] |= low[i, j] - low[row, column] > ledge
+                    falling[i, j] |= heights[GROUND, row, column] - low[i, j] > ledge
+    return standing, falling

@@ -10,7 +10,7 @@ from underfoot.camera.mounting import Mounting
 from underfoot.camera.rays import tilted
 from underfoot.config.sections import GroundConfig
 from underfoot.frames import Measure
-from underfoot.kernels.heights import cell_heights, depth_points
+from underfoot.kernels.heights import beyond_limits, bridged, cell_heights, depth_points
 from underfoot.vehicle.state import Tilt
 
 from .footprints import Footprints
@@ -24,7 +24,6 @@ GAP_M = 0.2  # between measured cells, that is taken to be like them
 STEREO_NOISE = 0.002  # in metres of height, for each square metre of distance
 MOST_NOISE_M = 0.2
 MOST_BLIND_M = 3.0  # around a lidar
-_BESIDE = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,34 +55,29 @@ class Surveyor:
         self.middles = np.dstack([x, y])
         self._distances = np.hypot(x, y).astype(np.float32)
         self._noise = np.minimum(STEREO_NOISE * self._distances**2, MOST_NOISE_M)
+        self._no_noise = np.zeros_like(self._noise)
+        self._bump = np.ones((2 * self._cells(BUMP_M / 2) + 1,) * 2, np.uint8)
         self._samples: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}  # by the depth image's shape
 
     def __call__(self, measure: Measure, tilt: Tilt | None) -> Relief:
-        low, top, ground = self._heights(measure, tilt)
-        noise = np.float32(0) if measure.depth is None else self._noise
-        step = self._settings.step_m + noise
-        was_measured = low < np.inf
-        low = _bridged(low, self._cells(GAP_M))
+        heights = self._heights(measure, tilt)
+        low, top, ground = heights
+        low[:] = bridged(low, self._cells(GAP_M))
         holes = low == np.inf
-
         # An opening takes away what is narrow, and leaves any even slope as it is.
-        window = np.ones((2 * self._cells(BUMP_M / 2) + 1,) * 2, np.uint8)
-        lowest = cv2.erode(low, window)
+        lowest = cv2.erode(low, self._bump)
         lowest[holes] = -np.inf
-        base = cv2.dilate(lowest, window)
-        base[holes] = np.nan
-        highest_beside = cv2.dilate(np.where(holes, -np.inf, low), _BESIDE)
-        ledge = np.maximum(step, self._rise * self._settings.cell_m)
-        with np.errstate(invalid="ignore"):
-            standing = (top - base > step) | (low - cv2.erode(low, _BESIDE) > ledge) | self._too_steep(base, noise)
-            falling = np.minimum(highest_beside, cv2.dilate(ground, _BESIDE)) - low > ledge
+        base = cv2.dilate(lowest, self._bump)
+        base[holes] = np.inf
+        noise = self._no_noise if measure.depth is None else self._noise
+        step = float(self._settings.step_m)
+        cell_rise = self._rise * self._settings.cell_m
+        standing, falling = beyond_limits(heights, base, noise, step, cell_rise, self._cells(SLOPE_OVER_M))
         too_near = np.zeros_like(holes)
         if measure.depth is None:
-            on_ground = self._distances[was_measured & (np.abs(low) < step)]
+            on_ground = self._distances[np.abs(low) < step]
             too_near = holes & (self._distances < on_ground.min(initial=MOST_BLIND_M) + self._settings.cell_m)
-        return Relief(
-            ground=ground, top=top, holes=holes, too_near=too_near, standing=standing & ~holes, falling=falling
-        )
+        return Relief(ground=ground, top=top, holes=holes, too_near=too_near, standing=standing, falling=falling)
 
     def _heights(self, measure: Measure, tilt: Tilt | None) -> np.ndarray:
         placing = np.eye(3, 4)
@@ -96,7 +90,9 @@ class Surveyor:
         assert points is not None
         placing = tilted(*tilt) @ placing if tilt else placing
         rows, columns = self._distances.shape
-        return cell_heights(points, placing.astype(np.float32), rows, columns, self._settings.cell_m, self._vehicle)
+        return cell_heights(
+            points, placing.astype(np.float32), rows, columns, float(self._settings.cell_m), self._vehicle
+        )
 
     def _samples_of(self, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The flat indices of the pixels to read in such a depth image, and their rays on the vehicle's axes."""
@@ -113,29 +109,5 @@ class Surveyor:
             self._samples[shape] = upright[::stride, ::stride][wanted], np.ascontiguousarray(rays, np.float32)
         return self._samples[shape]
 
-    def _too_steep(self, base: np.ndarray, noise: np.ndarray | np.float32) -> np.ndarray:
-        """Ground is steep only if it is so on both sides of a cell. On one alone, it is beside a step."""
-        reach = self._cells(SLOPE_OVER_M)
-        edged = cv2.copyMakeBorder(base, reach, reach, reach, reach, cv2.BORDER_CONSTANT, value=math.nan)
-        squares = np.zeros_like(base)
-        middle, back, on = slice(reach, -reach), slice(-2 * reach), slice(2 * reach, None)
-        for before, after in ((edged[middle, back], edged[middle, on]), (edged[back, middle], edged[on, middle])):
-            first, second = base - before, after - base
-            squares += np.where(first * second > 0, np.minimum(first * first, second * second), 0)
-        return squares > (self._rise * reach * self._settings.cell_m + noise) ** 2
-
     def _cells(self, metres: float) -> int:
         return max(round(metres / self._settings.cell_m), 1)
-
-
-def _bridged(low: np.ndarray, cells: int) -> np.ndarray:
-    """With each run of at most so many empty cells, along x or y, as low as the lower of its ends."""
-    empty = (low == np.inf).view(np.uint8)
-    bridged = low
-    for shape in ((1, cells + 1), (cells + 1, 1)):
-        run = np.ones(shape, np.uint8)
-        starts = cv2.erode(empty, run, anchor=(0, 0), borderValue=1)
-        in_long_run = cv2.dilate(starts, run, anchor=(shape[1] - 1, shape[0] - 1))
-        around = np.ones((2 * shape[0] - 1, 2 * shape[1] - 1), np.uint8)
-        bridged = np.where(empty > in_long_run, np.minimum(bridged, cv2.erode(low, around)), bridged)
-    return bridged

@@ -53,10 +53,10 @@ def platt(decisions: np.ndarray, is_first: np.ndarray) -> tuple[float, float]:
     firsts = is_first.sum()
     seconds = len(is_first) - firsts
     targets = np.where(is_first, (firsts + 1) / (firsts + 2), 1 / (seconds + 2))
-    # Each row counts as both outcomes, weighed by its target.
-    fitted = LogisticRegression(C=1e6, tol=1e-8).fit(
-        np.tile(decisions, 2)[:, None], np.repeat([1, 0], len(decisions)), sample_weight=np.r_[targets, 1 - targets]
-    )
+    # Each row counts as both outcomes, weighed by its target, and so heavily that the penalty on the slope is none.
+    weights = 1e6 * np.r_[targets, 1 - targets]
+    rows = np.tile(decisions, 2)[:, None]
+    fitted = LogisticRegression(tol=1e-8).fit(rows, np.repeat([1, 0], len(decisions)), sample_weight=weights)
     return -fitted.coef_[0, 0], -fitted.intercept_[0]
 
 
