@@ -43,7 +43,10 @@ def run(setup: Setup) -> Iterator[Table]:
     yield Table("With stereo depth, and labels that see nothing", ["Thing", "Stopped", "Passed", "Hit"], rows, 0)
     errors = [remembered_error(config, seed) for seed in range(TRIALS)]
     yield Table(
-        "A post in the near zone", ["Drift", "Farthest lethal cell, in cells"], [[f"{DRIFT:.0%}", max(errors)]], 2
+        "A post in the near zone",
+        ["Drift", "Its nearest lethal cell, at worst, in cells"],
+        [[f"{DRIFT:.0%}", max(errors)]],
+        2,
     )
     rows = [[name, *courses(config, drift)] for name, drift in (("Without", None), ("With", DRIFT))]
     yield Table("Following the trail", ["The map", "Finished", "Hit", "Stops"], rows, 0)

@@ -92,15 +92,15 @@ def test_driven_strokes_lie_on_the_trail_and_on_the_post(underfoot, drive, tmp_p
     assert "Wrote 8 frames" in underfoot("pick", bag, *flags, "-n", 8, "-o", tmp_path / "strokes")
     dataset = open_dataset(tmp_path / "strokes", ["train"], None)
     names = [entry.name for entry in dataset.table.classes]
-    under = {"driven_trail": [], "obstacle": []}
+    under = {"rough_trail": [], "obstacle": []}
     for sample in dataset.samples:
         truth = shots[int(sample.image.stem.rpartition("-")[2])].labels
         for name, found in under.items():
             found += truth[dataset.read(sample)[1] == names.index(name)].tolist()
-    assert set(under["driven_trail"]) == {1} and np.mean(np.equal(under["obstacle"], 5)) > 0.6
+    assert set(under["rough_trail"]) == {1} and np.mean(np.equal(under["obstacle"], 5)) > 0.6
     assert len(Workbook(tmp_path / "strokes", ()).names) == 8
     trained = underfoot("train", tmp_path / "strokes", "--steps", 20, "-o", tmp_path / "m.onnx")
-    assert "driven_trail (drivable)" in trained and "puddle" in trained
+    assert "rough_trail (drivable)" in trained and "puddle" in trained
 
 
 def test_a_recording_with_odometry_needs_no_flags_and_one_without_is_refused(underfoot, drive, tmp_path):

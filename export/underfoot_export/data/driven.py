@@ -19,7 +19,8 @@ from underfoot.vehicle.state import Tilt
 from .class_file import write_class_table
 from .footage import named_frames, shows_nothing, upright_pixels
 
-DRIVEN = TerrainClass("driven_trail", "#40c8c8", "drivable")
+# The shipped models' own names. A new one would take over from whatever they now call that ground, obstacles too.
+DRIVEN = TerrainClass("rough_trail", "#9c4c1e", "drivable")
 OBSTACLE = TerrainClass("obstacle", "#ff0000")
 TRACKS = (-0.35, 0.0, 0.35)  # across the vehicle, in its widths
 STEP_M = 0.05  # along a track

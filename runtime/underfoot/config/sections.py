@@ -163,6 +163,7 @@ class GroundConfig(Section, frozen=True):
     vehicle_front_m: _Offset | None = None
     step_m: _Metres = 0.15
     slope_deg: Annotated[float, Meta(ge=1, le=60)] = 20.0
+    gap_m: Annotated[float, Meta(ge=0.01, le=5)] = 0.2
     push_through: tuple[str, ...] = ()
     map_m: Annotated[float, Meta(ge=0, le=1000)] = 20.0
     free_s: _Positive = 20.0

@@ -10,6 +10,8 @@ from .lanes import maximum, minimum
 
 LOW, TOP, GROUND = range(3)  # what is found of a cell
 FRONT, HALF_WIDTH, TALL, RISE = range(4)  # what is known of the vehicle
+CHUNK = 1024  # points, whose cells stay in the nearest cache
+SPARE_CELLS = 16  # take the points that lie off the grid by turns, so that none waits for the one before
 
 
 @kernel
@@ -35,48 +37,49 @@ def cell_heights(
     """
     count = len(points)
     nowhere = rows * columns
-    cells = empty(count, np.uint32)
-    heights = empty(count, np.float32)
+    low = empty(nowhere + SPARE_CELLS, np.float32)
+    top = empty(nowhere + SPARE_CELLS, np.float32)
+    for cell in range(nowhere + SPARE_CELLS):
+        low[cell] = np.inf
+        top[cell] = -np.inf
+    # Only the ground under a high point can tell it from a branch, so those wait.
+    high_cells = empty(count + 1, np.uint32)
+    high_heights = empty(count + 1, np.float32)
+    high_count = np.uintp(0)
+    cells = empty(CHUNK, np.uint32)
+    heights = empty(CHUNK, np.float32)
     per_metre = np.float32(1 / cell_m)
     middle = np.float32(rows / 2)
     front, half_width, tall = vehicle[FRONT], vehicle[HALF_WIDTH], vehicle[TALL]
     xx, xy, xz, x0 = placing[0, 0], placing[0, 1], placing[0, 2], placing[0, 3]
     yx, yy, yz, y0 = placing[1, 0], placing[1, 1], placing[1, 2], placing[1, 3]
     zx, zy, zz, z0 = placing[2, 0], placing[2, 1], placing[2, 2], placing[2, 3]
-    for index in range(count):  # with no branch, so that it runs in lanes
-        a, b, c = element(points, 3 * index), element(points, 3 * index + 1), element(points, 3 * index + 2)
-        x = xx * a + xy * b + xz * c + x0
-        y = yx * a + yy * b + yz * c + y0
-        column = x * per_metre
-        row = y * per_metre + middle
-        is_on_grid = (column >= 0) & (column < np.float32(columns)) & (row >= 0) & (row < np.float32(rows))
-        is_body = (x <= front) & (y <= half_width) & (y >= -half_width)
-        counts = is_on_grid & ~is_body
-        whole_row = np.int32(row if counts else np.float32(rows))
-        whole_column = np.int32(column if counts else np.float32(0))
-        cells[np.uintp(index)] = np.int32(whole_row * np.int32(columns)) + whole_column
-        heights[np.uintp(index)] = zx * a + zy * b + zz * c + z0
-
-    low = empty(nowhere + 1, np.float32)
-    top = empty(nowhere + 1, np.float32)
-    for cell in range(nowhere):
-        low[cell] = np.inf
-        top[cell] = -np.inf
-    low[nowhere] = -np.inf
-    top[nowhere] = np.inf
-    high = empty(count, np.uint32)  # the points that only the ground under them can tell from a branch
-    high_count = 0
-    for index in range(count):
-        height = heights[np.uintp(index)]
-        cell_index = cells[np.uintp(index)]
-        if height < low[cell_index]:
-            low[cell_index] = height
-        if height > top[cell_index]:
-            if height <= tall:
-                top[cell_index] = height
-            else:
-                high[np.uintp(high_count)] = index
-                high_count += 1
+    for first in range(0, count, CHUNK):  # neither loop has a branch, since a wood's points defy prediction
+        size = minimum(CHUNK, count - first)
+        for index in range(size):
+            at = 3 * (first + index)
+            a, b, c = element(points, at), element(points, at + 1), element(points, at + 2)
+            x = xx * a + xy * b + xz * c + x0
+            y = yx * a + yy * b + yz * c + y0
+            column = x * per_metre
+            row = y * per_metre + middle
+            is_on_grid = (column >= 0) & (column < np.float32(columns)) & (row >= 0) & (row < np.float32(rows))
+            is_body = (x <= front) & (y <= half_width) & (y >= -half_width)
+            counts = is_on_grid & ~is_body
+            whole_row = np.int32(row if counts else np.float32(rows))
+            whole_column = np.int32(column if counts else np.float32(0))
+            spare = np.int32(0) if counts else np.int32(index & (SPARE_CELLS - 1))
+            cells[np.uintp(index)] = np.int32(whole_row * np.int32(columns)) + whole_column + spare
+            heights[np.uintp(index)] = zx * a + zy * b + zz * c + z0 if counts else np.float32(0)
+        for index in range(size):
+            height = heights[np.uintp(index)]
+            place = cells[np.uintp(index)]
+            is_high = height > tall
+            low[place] = minimum(low[place], height)
+            top[place] = maximum(top[place], np.float32(-np.inf) if is_high else height)
+            high_cells[high_count] = place
+            high_heights[high_count] = height
+            high_count += np.uintp(is_high)
 
     # The ground is followed outwards from the vehicle. It may fall freely, but rises no faster than can be climbed.
     found = empty((3, rows, columns), np.float32)
@@ -104,10 +107,8 @@ def cell_heights(
             ceiling[cell] = maximum(ground, 0.0) + tall
 
     for number in range(high_count):
-        height = heights[high[np.uintp(number)]]
-        cell_index = cells[high[np.uintp(number)]]
-        if height > top[cell_index] and height <= ceiling[cell_index]:
-            top[cell_index] = height
+        if high_heights[number] <= ceiling[high_cells[number]]:
+            top[high_cells[number]] = maximum(top[high_cells[number]], high_heights[number])
     for i in range(rows):
         for j in range(columns):
             found[TOP, i, j] = top[i * columns + j]

@@ -48,7 +48,8 @@ class Pipeline:
         self._products = products
         self._sensors = rig.sensors
         ground = products.get("ground")
-        self._map = ground.map if isinstance(ground, Ground) else None
+        self._ground = ground if isinstance(ground, Ground) else None
+        self._map = self._ground.map if self._ground else None
         self._stages = Stages(
             smooth=bool(rig.settings.model.smooth),
             mounting=rig.mounting,
@@ -79,9 +80,8 @@ class Pipeline:
             result = self._lineup.main(card)
             for usable in (True, False):  # the second makes them forget the first
                 self._derive(result, card, usable=usable, captured=self._started, pose=Pose())
-        for product in self._products.values():
-            if isinstance(product, Ground):
-                product.warm_up(self._sensors)
+        if self._ground:
+            self._ground.warm_up(self._sensors)
 
     def report(self, frame: Frame, captured: float, plan: Plan) -> Report:
         start = self._clock.now()

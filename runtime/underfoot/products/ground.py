@@ -24,6 +24,7 @@ from .rolling_map import RollingMap
 from .scanning import Scanner
 from .way_ahead import way_ahead
 
+MEASURING = frozenset({"depth", "points"})  # the sensors that give the ground its shape
 TRAIL_WORDS = ("trail", "road", "path", "track")
 HEADING_M = 4.0  # of the centre line's near end, that the heading is fitted to
 ON_STRIP = 1
@@ -34,7 +35,7 @@ BELOW_TOP_M = 0.05  # where a thing's label is read
 
 
 def ground_for(rig: Rig) -> "Ground | None":
-    if rig.settings.ground == GroundConfig() and not rig.sensors:
+    if rig.settings.ground == GroundConfig() and MEASURING.isdisjoint(rig.sensors):
         return None
     return Ground(rig.settings.ground, rig.mounting, rig.classes)
 
@@ -131,7 +132,7 @@ class Ground:
             nothing = np.full(self._under_body.shape, NOT_KNOWN, np.int8)
             self.map(nothing, np.zeros(nothing.shape, np.float32), Place(0, 0, 0, 0, 0))
             self.map.memory = None
-        if {"depth", "points"}.intersection(sensors) and self._mounting.frame_size:
+        if MEASURING.intersection(sensors) and self._mounting.frame_size:
             self._surveyor(Measure(depth=np.zeros(self._mounting.frame_size[::-1], np.float32)), None)
 
     def _flat(self, seen: Observation) -> _Cells:

@@ -15,12 +15,11 @@ from underfoot.vehicle.state import Tilt
 
 from .footprints import Footprints
 
-DEPTH_SAMPLES = 80_000  # at most, of a depth image's pixels
+DEPTH_SAMPLES = 40_000  # at most, of a depth image's pixels
 ABOVE_CAMERA_M = 0.5  # that the vehicle is taken to reach, unless its height is given
 LEAST_HEIGHT_M = 1.0
 BUMP_M = 0.6  # what is narrower than this stands on the ground, and is no part of it
 SLOPE_OVER_M = 0.4  # to each side of a cell
-GAP_M = 0.2  # between measured cells, that is taken to be like them
 STEREO_NOISE = 0.002  # in metres of height, for each square metre of distance
 MOST_NOISE_M = 0.2
 MOST_BLIND_M = 3.0  # around a lidar
@@ -62,7 +61,7 @@ class Surveyor:
     def __call__(self, measure: Measure, tilt: Tilt | None) -> Relief:
         heights = self._heights(measure, tilt)
         low, top, ground = heights
-        low[:] = bridged(low, self._cells(GAP_M))
+        low[:] = bridged(low, self._cells(self._settings.gap_m))
         holes = low == np.inf
         # An opening takes away what is narrow, and leaves any even slope as it is.
         lowest = cv2.erode(low, self._bump)
@@ -102,9 +101,10 @@ class Surveyor:
             indices = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
             as_frame = cv2.resize(indices, mounting.frame_size, interpolation=cv2.INTER_NEAREST_EXACT)
             upright = mounting.upright(as_frame[..., None])[..., 0]
-            stride = math.ceil(math.sqrt(upright.size / DEPTH_SAMPLES))
+            stride = math.ceil(math.sqrt(upright.size / DEPTH_SAMPLES / 2))
             rays = self._footprints.optics.rays(*upright.shape)[::stride, ::stride]
             wanted = (mounting.body(upright.shape)[::stride, ::stride] == 0) & (rays[..., 2] > 0.05)
+            wanted &= np.indices(wanted.shape).sum(axis=0) % 2 == 0  # as on a chessboard, which misses no pole
             rays = (rays[wanted] / rays[wanted][:, 2:]) @ self._footprints.optics.to_ground(None).T
             self._samples[shape] = upright[::stride, ::stride][wanted], np.ascontiguousarray(rays, np.float32)
         return self._samples[shape]
