@@ -92,7 +92,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	touch $@ .venv/runtime .venv/train
 
 # Real ROS 2 and MAVProxy, for tests alone. Each has an environment of its own, and tests skip where one has no wheels.

@@ -28,7 +28,7 @@ def run(setup: Setup) -> Iterator[Table]:
     faults = _over_dds("faults")
     yield Table(
         "From a fault to the stop",
-        ["Fault", "Zero on cmd_vel, worst ms", "Hold on the wire"],
+        ["Fault", "Starts", "Zero on cmd_vel, worst ms", "Hold on the wire"],
         [[k, *v] for k, v in faults.items()],
         0,
     )

@@ -31,7 +31,8 @@ RUN = ["-m", "underfoot_tools", "run", "--config", CONFIG, "--ros", "--middlewar
 LONGEST_S = 120
 SPEED = 2.0
 ONSETS = 5  # of each fault
-SOUND_S = 1.6
+SOUND_S = 2.4
+DRIVING_S = 0.3
 FAULTY_S = 0.6
 RELAY = """
 import rclpy
@@ -133,7 +134,7 @@ def relay(node: Any) -> dict[str, list[float]]:
 
 
 def faults(node: Any) -> dict[str, list[float]]:
-    """The longest wait for zero and for the hold, in ms after each fault's start."""
+    """How often each fault met a driving vehicle, and the longest wait in ms for zero and for the hold."""
     command = _commander(node)
     speeds: list[tuple[float, float]] = []
     node.create_subscription(
@@ -145,9 +146,11 @@ def faults(node: Any) -> dict[str, list[float]]:
         with FakeAutopilot() as autopilot:
             onsets = _onsets(fault, autopilot)
         holds = [at for at, _ in autopilot.commands(dialect.MAV_CMD_DO_SET_MODE)]
-        zeros = [at for (_, before), (at, speed) in pairwise(speeds) if before and not speed]
-        waits = [[min(at for at in times if at > onset) - onset for onset in onsets] for times in (zeros, holds)]
-        worst[fault] = [1000 * max(each) for each in waits]
+        zeros = [at for at, speed in speeds if not speed]
+        # A busy machine may have stopped the vehicle just before, which would make any wait look short.
+        driving = [onset for onset in onsets if not any(0 < onset - at < DRIVING_S for at in zeros + holds)]
+        waits = [[min(at for at in times if at > onset) - onset for onset in driving] for times in (zeros, holds)]
+        worst[fault] = [len(driving), *(1000 * max(each) for each in waits)]
     return worst
 
 
@@ -160,7 +163,7 @@ def _onsets(fault: str, autopilot: FakeAutopilot) -> list[float]:
     sound_reports = 0
     for report in loop:
         sound_reports = sound_reports + 1 if report.status == "ok" else 0
-        if sound_reports == 20:
+        if sound_reports >= 20:
             autopilot.mode = AUTO
         if fault == "hung loop" and sound_reports == 45:
             onsets.append(time.monotonic())

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.geometry import remembered_error
 from benchmarks.lockstep import Moved, report_of
-from driving import cell_at, config_with, ground_of, shot_with
+from driving import cell_at, config_with, ground_of, post, shot_with
 from underfoot import Gate
 from underfoot.classes import UNKNOWN
 from underfoot.products.cost_grid import SCAN_ANGLES
@@ -74,6 +74,14 @@ def test_a_speck_shows_at_once_and_is_gone_in_the_next_frame_while_an_obstacle_o
     for _ in range(5):
         drive.see(1.8, stone(4, 0))
     assert [cost_at(drive.see(1.8), 2.2, 0) == 100 for _ in range(5)] == [True, True, True, False, False]
+
+
+def test_someone_who_crosses_before_a_waiting_vehicle_leaves_nothing_behind():
+    drive = Drive()
+    for y in np.repeat(np.arange(-1.5, 1.5, 0.15), 3):
+        drive.see(0, post(1.0, y))
+    grid = [drive.see(0) for _ in range(4)][-1]
+    assert grid.free_m > 5 and not (grid.costs == 100).any()
 
 
 def test_free_ground_expires_with_time_and_with_distance_and_an_obstacle_does_not():

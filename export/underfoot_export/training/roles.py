@@ -42,7 +42,7 @@ def roles_for_base(roles: Roles, *, opened: Dataset, learned: Dataset, base: str
     known = list(opened.table.classes)
     if base and any(roles.values()):
         spec = load_model(base).spec
-        if knows_such_frames(spec, learned, upright=view == "ahead"):
+        if learned.intake and knows_such_frames(spec, learned.intake.kind, upright=view == "ahead"):
             known += [entry for entry in spec.classes if find_label(entry.name, opened.table.classes) is None]
     for role, names in roles.items():
         for name in names:

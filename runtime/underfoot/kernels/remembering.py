@@ -31,10 +31,11 @@ def remember(
     """Add a grid to the map. Each lethal cell counts for an obstacle, and each free one against it."""
     side = len(cells)
     rows, columns = costs.shape
-    is_lethal = empty((side, side), np.bool_)
+    # A turned grid's cell may hold the middle of none of the map's, so each also counts where its own middle lies.
+    under_middles = empty((side, side), np.int8)
     for i in range(side):
         for j in range(side):
-            is_lethal[i, j] = False
+            under_middles[i, j] = NOT_KNOWN
     top = left = side
     bottom = right = -1
     for row in range(rows):
@@ -43,20 +44,22 @@ def remember(
                 i, j = _cell(to_map, row, column)
                 top, bottom = minimum(top, i), maximum(bottom, i)
                 left, right = minimum(left, j), maximum(right, j)
-                if costs[row, column] == LETHAL and 0 <= i < side and 0 <= j < side:
-                    is_lethal[i, j] = True  # a turned grid's cell may hold the middle of none of the map's
+                if 0 <= i < side and 0 <= j < side:
+                    under_middles[i, j] = maximum(under_middles[i, j], costs[row, column])
     for i in range(maximum(top - 1, 0), minimum(bottom + 2, side)):
         for j in range(maximum(left - 1, 0), minimum(right + 2, side)):
             row, column = _cell(to_grid, i, j)
             cost = costs[row, column] if 0 <= row < rows and 0 <= column < columns else NOT_KNOWN
-            if cost == LETHAL or is_lethal[i, j]:
+            worst = maximum(cost, under_middles[i, j])
+            if worst == LETHAL:
                 cells[i, j, EVIDENCE] = minimum(cells[i, j, EVIDENCE] + 1, MOST_EVIDENCE)
                 cells[i, j, EXPIRY] = 0
-            elif cost != NOT_KNOWN:
+            elif worst != NOT_KNOWN:
                 cells[i, j, EVIDENCE] = maximum(cells[i, j, EVIDENCE] - 1, 0)
-                cells[i, j, COST] = cost
-                cells[i, j, SPEED] = speeds[row, column]
-                cells[i, j, EXPIRY] = expiry
+                if cost != NOT_KNOWN:
+                    cells[i, j, COST] = cost
+                    cells[i, j, SPEED] = speeds[row, column]
+                    cells[i, j, EXPIRY] = expiry
 
 
 @kernel

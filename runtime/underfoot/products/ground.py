@@ -175,7 +175,9 @@ class Ground:
     ) -> np.ndarray:
         """Fills in what is out of view, and keeps obstacles that this frame misses. Gives the lethal cells behind."""
         assert self.map
-        known_costs, known_speeds = self.map(costs, speeds, place)
+        # Only what could be seen free again goes in, or whoever walked past the picture's edge would stay for good.
+        refutable = np.where(cells.clear & cells.aim.whole, costs, np.int8(NOT_KNOWN))
+        known_costs, known_speeds = self.map(refutable, speeds, place)
         behind, known_costs = np.hsplit(known_costs, [self.map.behind])
         lethal = (known_costs == LETHAL) & ~self._under_body  # whatever lies there, the vehicle has crossed it
         recalled = (costs == NOT_KNOWN) & ~hidden & (known_costs != LETHAL)

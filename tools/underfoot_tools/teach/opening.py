@@ -7,12 +7,12 @@ from underfoot import Config
 from underfoot.build import mounting_of, source_of
 from underfoot.classes import TerrainClass
 from underfoot.frames import apparent_kind
-from underfoot.model.file import load_model
 from underfoot.model.shipped import DEFAULT_MODELS
 from underfoot_export.data.footage import upright_frames
 from underfoot_export.data.scratch import scratch_folder
 from underfoot_export.training.job import Job
 from underfoot_export.training.network.base_model import read_base
+from underfoot_export.training.network.inheritance import knows_such_frames
 
 from .preview import Preview
 from .reel import Reel
@@ -35,11 +35,11 @@ def open_sitting(settings: Config, job: Job, *, view: str | None) -> Sitting:
 
     kind = source.kind or apparent_kind(reel.pixels(reel.names[0]))
     name = str(job.base or DEFAULT_MODELS.get(kind, DEFAULT_MODELS["grey"]))
-    spec = load_model(name).spec
-    base = read_base(name, spec.planes if kind == "colour" else 1)
-    base_view = "ahead" if getattr(spec.extractor, "upright", True) else "above"
-    view = view or base_view
-    knows = view == base_view and (spec.input == kind or (spec.input, kind) == ("grey", "colour"))
+    base = read_base(name, None if kind == "colour" else 1)
+    spec = base.spec
+    view = view or ("ahead" if getattr(spec.extractor, "upright", True) else "above")
+    as_grey = (spec.input, kind) == ("grey", "colour")  # such a base is given the frames without their colour
+    knows = knows_such_frames(spec, "grey" if as_grey else kind, upright=view == "ahead")
 
     workbook = Workbook(Path(str(job.dataset)), spec.classes if knows else FIRST_CLASSES[view])
     job = replace(job, base=name if knows else job.base, input=source.kind, options={"view": view}, valid_share=0)

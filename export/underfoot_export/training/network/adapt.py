@@ -63,7 +63,8 @@ class _Pool:
 
 def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
     base = read_base(options.base, dataset.planes)
-    knows = knows_such_frames(base.spec, dataset, options.upright)
+    assert dataset.intake
+    knows = knows_such_frames(base.spec, dataset.intake.kind, options.upright)
     if not knows and options.unlabelled:
         raise OptionError(f"--unlabelled needs a base that knows such frames, and {options.base} does not.")
     if not knows:

@@ -37,15 +37,15 @@ class BaseModel:
         return lambda cells: [output[0] for output in session.run(None, {"features": cells[None]})]
 
 
-def read_base(name: str, planes: int) -> BaseModel:
-    """The model of this name or path, which must take frames of this many planes."""
+def read_base(name: str, planes: int | None) -> BaseModel:
+    """The model of this name or path, which must take frames of this many planes, if that is given."""
     model = load_model(name)
     spec = model.spec
     if spec.method != "cells-context":
         raise UnderfootError(
             f"{name}: expected a cells-context model to adapt, found {spec.method}; try --from offroad"
         )
-    if spec.planes != planes:
+    if planes not in (None, spec.planes):
         remedy = "use --from offroad-mono" if planes == 1 else "use --from offroad, or pass --input grey"
         raise UnderfootError(f"{name} is for {spec.input} frames, and these are not; {remedy}")
     architecture = model.session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, UNNAMED)

@@ -7,9 +7,9 @@ import numpy as np
 
 from underfoot import UnderfootError
 from underfoot.classes import MAX_CLASSES, Role, TerrainClass, find_label
+from underfoot.limits import Kind
 from underfoot.model.file import ModelSpec
 from underfoot_export.data.colours import colour_gap, unused_colour
-from underfoot_export.data.dataset import Dataset
 
 LEAST_COLOUR_GAP = 70  # in RGB levels, between colours that an overlay must tell apart
 
@@ -26,10 +26,9 @@ class Inheritance:
         return weights
 
 
-def knows_such_frames(base: ModelSpec, dataset: Dataset, upright: bool) -> bool:
+def knows_such_frames(base: ModelSpec, kind: Kind, upright: bool) -> bool:
     """Whether the base learned from this kind of camera and this view. If not, its classes say nothing here."""
-    assert dataset.intake
-    return base.input == dataset.intake.kind and getattr(base.extractor, "upright", None) == upright
+    return base.input == kind and getattr(base.extractor, "upright", None) == upright
 
 
 def inherit(
