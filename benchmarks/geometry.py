@@ -48,8 +48,14 @@ def run(setup: Setup) -> Iterator[Table]:
         [[f"{DRIFT:.0%}", max(errors)]],
         2,
     )
-    rows = [[name, *courses(config, drift)] for name, drift in (("Without", None), ("With", DRIFT))]
-    yield Table("Following the trail", ["The map", "Finished", "Hit", "Stops"], rows, 0)
+    shipped = load_config(COURSE, {"model.name": "offroad"})
+    rows = [
+        ["The example's model", *courses(config)],
+        ["The same, with the map", *courses(config, drift=DRIFT)],
+        ["offroad", *courses(shipped)],
+        ["offroad, with depth and the map", *courses(shipped, drift=DRIFT, with_depth=True)],
+    ]
+    yield Table("Following the trail", ["", "Finished", "Hit", "Stops"], rows, 0)
 
 
 def outcomes(config: Config, kind: str, seeds: range = range(TRIALS)) -> list[int]:
@@ -88,11 +94,11 @@ def remembered_error(config: Config, seed: int) -> float:
     return float(max(errors, default=math.inf))
 
 
-def courses(config: Config, drift: float | None, seeds: range = range(TRIALS)) -> list[int]:
-    """With the example's model. Every course leaves a way round each hazard, so any stop is needless."""
+def courses(config: Config, *, drift: float | None = None, with_depth: bool = False) -> list[int]:
+    """Every course leaves a way round each hazard, so any stop is needless."""
     labeler = Labeler(config.model.name or "")
     found = []
-    for seed in seeds:
+    for seed in range(TRIALS):
         trial = Trial(
             config=config,
             course=Course(seed),
@@ -100,6 +106,7 @@ def courses(config: Config, drift: float | None, seeds: range = range(TRIALS)) -
             label=lambda shot: labeler(shot.frame).labels,
             classes=labeler.spec.classes,
             drift=drift,
+            with_depth=with_depth,
             fps=10,
         )
         stops = trial.stops(120)
