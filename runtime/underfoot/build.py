@@ -115,12 +115,14 @@ class Loop(FrameLoop):
             lineup, planner_over = _models(settings, source, model=model, fallbacks=fallbacks)
             settings = _resolved(settings, source, mounting=self.mounting, lineup=lineup)
             check_control(settings)
+            replayed = isinstance(source.unwrapped(), Recording)  # it says itself which of its frames were stale
             rig = Rig(
                 settings=settings,
                 mounting=self.mounting,
                 classes=lineup.main.spec.classes,
                 stills=source.stills and not settings.model.smooth,
-                sensors=_sensors(settings, source),
+                sensors=() if replayed else (*settings.source.sensors, *source.sensors),
+                replayed=replayed,
             )
             run = RunInfo(
                 settings=settings,
@@ -183,11 +185,6 @@ def with_camera_info(mounting: Mounting, settings: Settings) -> Mounting:
     from .ros.camera_info import lens_from_topic
 
     return mounting.over(Mounting(calibration=lens_from_topic(settings)))
-
-
-def _sensors(settings: Settings, source: Source) -> tuple[str, ...]:
-    """Those without which a frame is stale. A recording says itself which of its frames were."""
-    return () if isinstance(source.unwrapped(), Recording) else (*settings.source.sensors, *source.sensors)
 
 
 def _reads_ros(settings: Settings, source: Source) -> bool:

@@ -13,7 +13,7 @@ from driving import cell_at, config_with, ground_of, shot_with
 from underfoot import Loop, Mounting, UnderfootError
 from underfoot.build import mounting_of
 from underfoot.frames import Measure
-from underfoot.kernels.heights import cell_heights
+from underfoot.kernels.heights import cell_heights, depth_points
 from underfoot.sim.course import Course, Thing
 from underfoot.sim.course_view import CourseView
 from underfoot.sim.rover import Odometry
@@ -160,3 +160,11 @@ def test_a_wrong_array_is_named(shot, given, cause):
 def test_depth_without_a_grid_is_refused(shot):
     with pytest.raises(UnderfootError, match="a cost grid needs"):
         Loop(Frames([shot.frame], depths=[shot.depth]))
+
+
+def test_a_messages_read_only_depth_needs_no_further_compiling():
+    depth = shot_with().depth
+    grid_of(depth=depth)
+    compiled = len(depth_points.signatures)
+    depth.flags.writeable = False
+    assert grid_of(depth=depth).speed_limit and len(depth_points.signatures) == compiled

@@ -46,7 +46,7 @@ class Pipeline:
         self._mounting = rig.mounting
         self._budget = rig.settings.budget
         self._products = products
-        self._sensors = rig.sensors
+        self._rig = rig
         ground = products.get("ground")
         self._ground = ground if isinstance(ground, Ground) else None
         self._map = self._ground.map if self._ground else None
@@ -81,7 +81,7 @@ class Pipeline:
             for usable in (True, False):  # the second makes them forget the first
                 self._derive(result, card, usable=usable, captured=self._started, pose=Pose())
         if self._ground:
-            self._ground.warm_up(self._sensors)
+            self._ground.warm_up(self._rig)
 
     def report(self, frame: Frame, captured: float, plan: Plan) -> Report:
         start = self._clock.now()
@@ -199,7 +199,7 @@ class Pipeline:
         """Flat ground must not stand in for a sensor that was asked for."""
         measure = seen.measure or Measure()
         given = {"depth": measure.depth, "points": measure.points, "odometry": pose.place}
-        silent = [sensor for sensor in self._sensors if given[sensor] is None]
+        silent = [sensor for sensor in self._rig.sensors if given[sensor] is None]
         if silent and seen.pixels is not None:
             return Verdict("stale", f"no {' or '.join(silent)} came for this frame")
         return None

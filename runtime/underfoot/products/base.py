@@ -33,6 +33,7 @@ class Rig:
     classes: tuple[TerrainClass, ...]
     stills: bool  # frames are unrelated, so none may influence another
     sensors: tuple[str, ...] = ()  # of "depth", "points" and "odometry": those that every frame must have
+    replayed: bool = False  # the frames are a recording's, and any of them may come with depth or points
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

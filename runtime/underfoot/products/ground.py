@@ -126,13 +126,13 @@ class Ground:
             usable=seen.usable,
         )
 
-    def warm_up(self, sensors: Sequence[str]) -> None:
+    def warm_up(self, rig: Rig) -> None:
         """Compiles what only a later frame would need."""
         if self.map:
             nothing = np.full(self._under_body.shape, NOT_KNOWN, np.int8)
             self.map(nothing, np.zeros(nothing.shape, np.float32), Place(0, 0, 0, 0, 0))
             self.map.memory = None
-        if MEASURING.intersection(sensors) and self._mounting.frame_size:
+        if (rig.replayed or MEASURING.intersection(rig.sensors)) and self._mounting.frame_size:
             self._surveyor(Measure(depth=np.zeros(self._mounting.frame_size[::-1], np.float32)), None)
 
     def _flat(self, seen: Observation) -> _Cells:

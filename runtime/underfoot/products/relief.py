@@ -82,11 +82,12 @@ class Surveyor:
         placing = np.eye(3, 4)
         points = measure.points
         if measure.depth is not None:
-            seen = depth_points(measure.depth, *self._samples_of(measure.depth.shape))
+            seen = depth_points(_read_only(measure.depth), *self._samples_of(measure.depth.shape))
             if points is None:
                 placing[:, 3] = self._footprints.camera
             points = seen if points is None else np.vstack([points, seen + self._footprints.camera.astype(np.float32)])
         assert points is not None
+        points = _read_only(points)
         placing = tilted(*tilt) @ placing if tilt else placing
         rows, columns = self._distances.shape
         return cell_heights(
@@ -111,3 +112,10 @@ class Surveyor:
 
     def _cells(self, metres: float) -> int:
         return max(round(metres / self._settings.cell_m), 1)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Numba compiles once for each kind of array, and a message's cannot be written to."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
