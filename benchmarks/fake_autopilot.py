@@ -12,6 +12,7 @@ from typing import Any
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 MANUAL, HOLD, AUTO = 0, 4, 10
+ROVER = dialect.MAV_TYPE_GROUND_ROVER
 SOUND_PARAMETERS = {
     "PRX1_TYPE": 2.0,
     "AVOID_ENABLE": 7.0,
@@ -24,9 +25,9 @@ SOUND_PARAMETERS = {
 class FakeAutopilot:
     """It sends to a UDP port on loopback, or with none it is a serial port at `address`. It streams what is asked."""
 
-    def __init__(self, port: int | None = None, *, system: int = 1, mode: int = AUTO) -> None:
+    def __init__(self, port: int | None = None, *, system: int = 1, mode: int = AUTO, kind: int = ROVER) -> None:
         self.mode = mode
-        self.kind = dialect.MAV_TYPE_GROUND_ROVER
+        self._kind = kind
         self.obeys = True
         self.parameters = dict(SOUND_PARAMETERS)
         self.heard: list[tuple[float, Any]] = []  # each after its time
@@ -86,7 +87,7 @@ class FakeAutopilot:
     def _stream(self, message_id: int) -> None:
         if message_id == dialect.MAVLINK_MSG_ID_HEARTBEAT:
             custom = dialect.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED
-            self.send.heartbeat_send(self.kind, dialect.MAV_AUTOPILOT_ARDUPILOTMEGA, custom, self.mode, 4)
+            self.send.heartbeat_send(self._kind, dialect.MAV_AUTOPILOT_ARDUPILOTMEGA, custom, self.mode, 4)
         elif message_id == dialect.MAVLINK_MSG_ID_ATTITUDE:
             self.send.attitude_send(0, 0.001, 0.002, 0, 0, 0, 0)
 

@@ -148,8 +148,7 @@ def test_a_lost_hold_is_asked_again_even_once_it_sees_and_a_pilot_is_left_alone(
 
 
 def test_a_copter_is_never_commanded(caplog):
-    with udp_rover() as copter:
-        copter.kind = dialect.MAV_TYPE_QUADROTOR
+    with udp_rover(kind=dialect.MAV_TYPE_QUADROTOR) as copter:
         with linked(copter.address) as loop, caplog.at_level(logging.WARNING):
             loop.status = "blind"
             eventually(lambda: "is for an ArduRover" in caplog.text)
