@@ -22,10 +22,8 @@ else
 	$(BIN)/underfoot run "$$SOURCE" $(if $(filter sim:%,$(SOURCE)),--frames 150)
 endif
 
-# Many tests wait for a camera's pace or a link, so three workers keep two cores busy.
-test:
-	$(MAKE) --jobs 2 .venv/clients .venv/system
-	$(BIN)/pytest -rs -n 3 --dist loadfile
+test: .venv/dev .venv/system .venv/clients
+	$(BIN)/pytest -rs -n 2 --dist loadfile --no-loadscope-reorder
 
 test-arm: .venv/dev
 	tests/install-packages mmdebstrap debian-archive-keyring $(IMAGE_TOOLS)

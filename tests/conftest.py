@@ -1,6 +1,7 @@
 import os
 
 os.environ["NUMBA_BOUNDSCHECK"] = "1"  # an index out of range is otherwise silent
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # or torch's idle threads spin on the other worker's core
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import ensurepip
@@ -21,6 +22,12 @@ from underfoot_tools.cli import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
+LONGEST_FILES = ("test_update.py", "test_study.py", "test_context.py", "test_rclpy.py", "test_teach.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
 
 
 @pytest.fixture
