@@ -12,6 +12,8 @@ BIN := .venv/bin
 IMAGE_TOOLS := mtools dosfstools e2fsprogs fdisk
 export ORT_DISABLE_TELEMETRY := 1
 export SOURCE
+# Tests start hundreds of Pythons, and each would compile every library anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-arm test-vm lint bench models course-model pins
 
