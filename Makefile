@@ -15,7 +15,7 @@ export SOURCE
 # Tests start hundreds of Pythons, and each would compile every library anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-arm test-vm lint bench models course-model pins
+.PHONY: demo test test-long test-arm test-vm lint bench models course-model pins
 
 demo: .venv/runtime
 ifeq ($(SOURCE),)
@@ -25,7 +25,10 @@ else
 endif
 
 test: .venv/dev .venv/system .venv/clients
-	$(BIN)/pytest -rs -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -rs -n 2 --dist loadfile --no-loadscope-reorder -m "not long"
+
+test-long: .venv/dev .venv/system
+	$(BIN)/pytest -rs -n 2 -m long
 
 test-arm: .venv/dev
 	tests/install-packages mmdebstrap debian-archive-keyring $(IMAGE_TOOLS)

@@ -18,6 +18,7 @@ QUICK = ("--method", "cells-context", "--views", 100, "--batch", 8)
 BRIEF = ("--method", "cells-context", "--views", 8, "--batch", 4, "--steps", 4)
 
 
+@pytest.mark.long
 def test_an_interrupted_training_resumes_to_the_same_model(underfoot, dataset, tmp_path, monkeypatch):
     monkeypatch.setattr(student, "POOL_VIEWS", 40)  # so it stops within the second of three
     command = ("train", dataset, *QUICK, "--steps", 80, "-o")

@@ -19,6 +19,7 @@ def table(path):
     return {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in rows}
 
 
+@pytest.mark.long
 def test_an_interrupted_ground_study_resumes_and_its_figures_are_its_models(underfoot, dataset, tmp_path, monkeypatch):
     out = tmp_path / "study"
     trained = []
@@ -98,6 +99,7 @@ def test_failed_experiments_do_not_lose_the_infrared_report(underfoot, flight, t
     assert "Both failed: the graph differs" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.long
 def test_a_study_keeps_to_its_frame_counts_and_resumes_only_on_the_same_pictures(underfoot, flight, tmp_path):
     root = shutil.copytree(flight / "train", tmp_path / "frames")
     shutil.copy(flight / "classes.csv", root)

@@ -183,6 +183,7 @@ def test_a_release_that_does_not_start_is_rolled_back(underfoot, board, tmp_path
     assert "no earlier" in underfoot.fails("update", "--rollback")
 
 
+@pytest.mark.long
 def test_an_update_killed_at_any_step_leaves_a_release_that_labels(board, few_wheels, tmp_path, monkeypatch):
     monkeypatch.setenv("FAKE_WITHOUT_SERVICE", "1")
     order = Order(model="offroad-mono", wheels=few_wheels[1])
