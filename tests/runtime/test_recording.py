@@ -120,7 +120,9 @@ def test_a_quota_keeps_the_newest_parts(scene, rng, tmp_path):
         drive(scene, rng, 30), {"record.file": str(tmp_path / "r.mcap"), "record.raw": True, "record.quota_mb": 10}
     ).run()
     parts = sorted(tmp_path.glob("r.0*"))
-    assert 5e6 < sum(part.stat().st_size for part in parts) <= 10e6 and (tmp_path / "r.other.mcap").exists()
+    sizes = [part.stat().st_size for part in parts]
+    # A part outgrows its quarter of the quota by one commit, whose size depends on the machine's pace.
+    assert len(parts) > 1 and 2.5e6 < sum(sizes) <= 10e6 and (tmp_path / "r.other.mcap").exists()
     assert [frame.number for frame in open_source(parts[-1]).frames()][-1] == 29
 
 
