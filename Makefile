@@ -15,7 +15,7 @@ export SOURCE
 # Tests start hundreds of Pythons, and each would compile every library anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-long test-arm test-vm lint bench models course-model pins
+.PHONY: demo test test-long test-arm test-vm fuzz lint bench models course-model pins
 
 demo: .venv/runtime
 ifeq ($(SOURCE),)
@@ -37,6 +37,9 @@ test-arm: .venv/dev
 test-vm: .venv/dev
 	tests/install-packages mmdebstrap debian-archive-keyring qemu-system-x86 $(IMAGE_TOOLS)
 	$(BIN)/pytest -vsx tests/emulated/test_vm.py
+
+fuzz: .venv/dev
+	$(BIN)/pytest -s -n 2 tests/fuzz
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -100,7 +103,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	touch $@ .venv/runtime .venv/train
 
-# Real ROS 2 and MAVProxy, for tests alone. Each has an environment of its own, and tests skip where one has no wheels.
+# Real ROS 2, MAVProxy, Datumaro and supervision, for tests alone. Tests skip where one has no wheels.
 .venv/clients: tests/install-clients | .venv/dev
 	tests/install-clients || true
 	touch $@

@@ -14,6 +14,7 @@ _CHANNELS: dict[np.dtype, tuple[int, ...]] = {np.dtype(np.uint8): (1, 2, 3, 4), 
 FILE_BACKLOG_PIXELS = 2_500_000
 MOST_FILE_BACKLOG = 8
 MOST_POINTS = 5_000_000
+MOST_MARKED = 0.1  # of a grey frame, by a crosshair or a scale in colour
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -82,7 +83,8 @@ def apparent_kind(pixels: np.ndarray) -> Kind:
     if kind != "colour":
         return kind
     sample = pixels[:: pixels.shape[0] // 24, :: pixels.shape[1] // 32].astype(np.int16)
-    return "grey" if np.abs(sample[..., :3:2] - sample[..., 1:2]).max() <= 3 else kind  # codecs round each channel
+    is_coloured = np.abs(sample[..., :3:2] - sample[..., 1:2]).max(2) > 3  # codecs round each channel
+    return kind if is_coloured.mean() > MOST_MARKED else "grey"
 
 
 def file_backlog(shape: tuple[int, ...]) -> int:

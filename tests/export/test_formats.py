@@ -39,7 +39,9 @@ TABLE = "id,name,colour\n0,ignore,\n" + "".join(
 def put(root, files):
     for name, content in files.items():
         (path := root / name).parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, np.ndarray | Image.Image):
+        if path.suffix == ".npy":
+            np.save(path, content)
+        elif isinstance(content, np.ndarray | Image.Image):
             (Image.fromarray(content) if isinstance(content, np.ndarray) else content).save(path)
         else:
             path.write_text(content if isinstance(content, str) else json.dumps(content))
@@ -106,6 +108,12 @@ LABELMAP = "# label:color_rgb:parts:actions\nbackground:0,0,0::\n" + "".join(
     f"{name}:{','.join(map(str, colour))}::\n" for name, colour in zip(NAMES, COLOURS, strict=True)
 )
 RUGD = "0 void 0 0 0\n" + "".join(f"{i + 1} {name} {' '.join(map(str, COLOURS[i]))}\n" for i, name in enumerate(NAMES))
+FLAT_GRASS = {"image_id": 7, "category_id": 10, "segmentation": [0, 24, 64, 24, 64, 48, 0, 48], "area": 1536}
+BARE_BOX = {"image_id": 7, "category_id": 10, "segmentation": [], "bbox": [0, 0, 64, 24]}
+YOLO = "".join(
+    f"{label} " + " ".join(f"{x / 64} {y / 48}" for x, y in ((x0, y0), (x1, y0), (x1, y1), (x0, y1))) + "\n"
+    for label, x0, y0, x1, y1 in BOXES[::-1]
+)
 OURS = {"classes.csv": TABLE, "train/images/a.png": PICTURE}
 FORMATS = {
     "index": OURS | {"train/labels/a.png": IDS},
@@ -150,6 +158,49 @@ FORMATS = {
         "val2017/a.png": PICTURE[::-1],
     },
     "COCO, a file for each split": {"train/_annotations.coco.json": coco_file(), "train/a.png": PICTURE},
+    "COCO, beside its panoptic masks": {
+        "annotations/instances_train.json": coco_file(),
+        "annotations/panoptic_train.json": coco_file() | {"annotations": [{"image_id": 7, "segments_info": []}]},
+        "annotations/panoptic_train/a.png": RGB[::-1],
+        "images/a.png": PICTURE,
+    },
+    "COCO, as things and stuff": {
+        "things_train.json": coco_file() | {"annotations": coco_file()["annotations"][:2]},
+        "stuff_train.json": coco_file() | {"annotations": [FLAT_GRASS, BARE_BOX]},
+        "a.png": PICTURE,
+    },
+    "LabelMe, embedded, with a namesake elsewhere": {
+        "b/a.json": labelme(imageData=encoded(PICTURE)),
+        "other/a.png": PICTURE[:40],
+    },
+    "LabelMe, renamed": {"b.json": labelme(), "b.png": PICTURE, "other/a.png": PICTURE[:40]},
+    "arrays": OURS | {"train/labels/a.npy": IDS.astype(np.int64)},
+    "a class at 255": {
+        "classes.csv": TABLE.replace("3,sky", "255,sky"),
+        "images/a.png": PICTURE,
+        "labels/a.png": np.where(IDS == 3, 255, IDS).astype("u1"),
+    },
+    "void at 255": OURS | {"classes.csv": TABLE + "255,void\n", "train/labels/a.png": np.where(IDS, IDS, WANTED)},
+    "VOC, with no colours": {
+        "labelmap.txt": "background:::\n" + "".join(f"{name}:::\n" for name in NAMES),
+        "JPEGImages/a.jpg": PICTURE,
+        "SegmentationClass/a.png": np.uint8([(0, 0, 0), (128, 0, 0), (0, 128, 0), (128, 128, 0)])[IDS],
+    },
+    "Roboflow": {
+        "train/a_jpg.rf.0a.jpg": PICTURE,
+        "train/a_jpg.rf.0a_mask.png": IDS,
+        "train/_classes.csv": "Pixel Value, Class\n0, background\n1, grass\n2, obstacle\n3, sky\n",
+    },
+    "mmsegmentation": {"classes.csv": TABLE, "img_dir/train/a.jpg": PICTURE, "ann_dir/train/a.png": IDS},
+    "CamVid": {"classes.csv": TABLE, "train/a.png": PICTURE, "trainannot/a.png": IDS},
+    "CamVid, in colours": {
+        "class_dict.csv": "name,r,g,b\nVoid,0,0,0\ngrass,128,255,0\nobstacle,255,0,0\nsky,1,88,255\n",
+        "train/a.png": PICTURE,
+        "train_labels/a_L.png": RGB,
+    },
+    "YOLO": {"data.yaml": f"train: ../train/images\nnames: {NAMES}", "train/images/a.jpg": PICTURE}
+    | {"train/labels/a.txt": YOLO},
+    "YOLO, beside its pictures": {"classes.txt": "\n".join(NAMES), "a.jpg": PICTURE, "a.txt": YOLO},
 }
 
 
@@ -166,6 +217,31 @@ def test_every_format_gives_the_same_labels(tmp_path, name, zipped):
     names, _, labels = loaded(type(path)(shutil.make_archive(path, "zip", tmp_path, "export")) if zipped else path)
     assert names == NAMES
     np.testing.assert_array_equal(labels, WANTED)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.xml": cvat(), "val.xml": cvat(name="b.png"), "images/a.png": PICTURE, "images/b.png": PICTURE},
+        {"json/a.json": labelme(), "json/b.json": labelme(imagePath="b.png")}
+        | {"images/train/a.png": PICTURE, "images/val/b.png": PICTURE},
+        {"classes.csv": TABLE, "splits/train.txt": "a\n", "splits/val.txt": "b\n"}
+        | {f"{folder}/{name}.png": IDS for folder in ("images", "labels") for name in "ab"},
+        {"data.yaml": f"train: images/x\nval: images/y\nnames: {NAMES}", "labels/x/a.txt": YOLO, "labels/y/b.txt": YOLO}
+        | {"images/x/a.png": PICTURE, "images/y/b.png": PICTURE},
+    ],
+    ids=["a file for each", "folders of pictures", "lists", "YOLO"],
+)
+def test_splits_that_a_tool_wrote_are_kept(tmp_path, files):
+    for split, name in (("train", "a"), ("valid", "b")):
+        dataset = open_dataset(put(tmp_path, files), [split])
+        assert dataset.is_split and [sample.image.stem for sample in dataset.samples] == [name]
+
+
+def test_what_is_transparent_is_no_class_at_255(tmp_path):
+    files = FORMATS["a class at 255"]
+    layer = np.dstack([np.where(IDS, files["labels/a.png"], 255)] * 3 + [255 * (IDS > 0)]).astype("u1")
+    np.testing.assert_array_equal(loaded(put(tmp_path, files | {"labels/a.png": layer}))[2], WANTED)
 
 
 def test_a_class_table_gives_roles_and_merges_named_labels(tmp_path):
@@ -214,7 +290,7 @@ def test_packed_runs_unpack_as_cocos_own_library_packs_them(seed, density):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"annotations.xml": cvat("0, 119")}, "runs add up to 119 pixels, not 120"),
+        ({"annotations.xml": cvat("0, 119")}, "a.png: a shape of obstacle .* 119 pixels, not 120"),
         ({"c.json": coco_file(lambda counts: counts[:-1] if isinstance(counts, list) else counts)}, "runs add up"),
         ({"c.json": coco_file(lambda counts: counts + "9" if isinstance(counts, str) else counts)}, "runs add up"),
         ({"c.json": coco_file(name="../outside.png")}, "inside the dataset"),
@@ -228,6 +304,19 @@ def test_packed_runs_unpack_as_cocos_own_library_packs_them(seed, density):
         ({"a.json": labelme(), "annotations.xml": cvat()}, "one kind"),
         ({"a.json": labelme(["grass", "rock", "sky"]), "classes.csv": TABLE}, "found rock"),
         ({}, "LabelMe or COCO"),
+        ({"a.json": labelme(), "a copy.json": labelme()}, "both .* label it"),
+        ({"b.json": labelme(), "b.png": PICTURE}, "its picture may be"),
+        (OURS | {"train/images/a.jpg": PICTURE, "train/labels/a.png": IDS}, "its picture may be"),
+        (OURS | {"train/labels/a_gt.png": IDS, "train/labels/a_seg.png": IDS}, "its label may be"),
+        ({"a_mask.png": IDS.clip(0, 1), "_classes.csv": "id,name\n0,background\n1,trail"}, "background was left out"),
+        ({"a_mask.png": IDS}, "data/classes.csv: no such file"),
+        ({"a.txt": "0 .5 .5 .2 .2", "classes.txt": "trail"}, "YOLO's boxes"),
+        ({"a.txt": "0 5 5 20 5 20 20", "classes.txt": "trail"}, "a.txt, line 1"),
+        ({"a.txt": YOLO, "classes.txt": "trail"}, "one of the 1 classes"),
+        ({"labels/a.txt": YOLO}, "data.yaml"),
+        ({"gtFine/a_gtFine_labelIds.png": IDS}, "Cityscapes"),
+        ({"tasks.json": [{"annotations": [{"result": [{"type": "polygonlabels"}]}]}]}, "Label Studio"),
+        ({"a.xml": "<annotation><object><name>a</name><bndbox></bndbox></object></annotation>"}, "VOC's boxes"),
     ],
 )
 def test_bad_labels_are_refused_with_their_cause(tmp_path, files, message):

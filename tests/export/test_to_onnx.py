@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -56,7 +57,11 @@ def test_probabilities_match_their_source(estimator, data):
     np.testing.assert_allclose(outputs(estimator.fit(rows, labels), unseen), estimator.predict_proba(unseen), atol=1e-4)
 
 
-@pytest.mark.parametrize("estimator", [SVC(), NuSVC(), SVC(kernel="poly"), LinearSVC(), RidgeClassifier()], ids=str)
+@pytest.mark.parametrize(
+    "estimator",
+    [SVC(), NuSVC(), SVC(kernel="poly"), LinearSVC(), RidgeClassifier(), OneVsRestClassifier(SVC())],
+    ids=str,
+)
 @pytest.mark.parametrize("names", [np.array([7, 3, 9, 1, 5]), np.array(["sky", "mud", "grass", "rock", "tree"])])
 def test_a_classifier_without_probabilities_gives_its_prediction(estimator, names, data):
     rows, labels, unseen = data
@@ -85,6 +90,14 @@ def test_an_svm_in_a_pipeline_uses_only_standard_operators(data):
     pipeline = make_pipeline(StandardScaler(), SVC()).fit(rows, labels)
     assert "SVMClassifier" not in {node.op_type for node in to_onnx(pipeline).graph.node}
     np.testing.assert_array_equal(outputs(pipeline, unseen).argmax(1), pipeline.predict(unseen))
+
+
+def test_a_graph_that_disagrees_with_its_source_is_refused(data):
+    rows, labels, _ = data
+    estimator = LogisticRegression().fit(rows, labels)
+    estimator.predict_proba = lambda rows: LogisticRegression.predict_proba(estimator, rows)[:, ::-1]
+    with pytest.raises(UnderfootError, match="disagrees"):
+        to_onnx(estimator)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from PIL import Image
 from underfoot import UnderfootError
 from underfoot.images import writing
 from underfoot.images.drawing import tinted, viewable
-from underfoot.images.headers import stated_size
-from underfoot.images.reading import FIRST_READ_BYTES, decode_frame, list_images, read_frame
+from underfoot.images.pictures import decode_frame
+from underfoot.images.reading import list_images, read_frame
 from underfoot.model.intake import Intake
 
 ORIENTATION = 274  # the EXIF tag
@@ -34,7 +34,7 @@ def picture(rng):
     [
         ("JPEG", {}),
         ("JPEG", {"progressive": True}),
-        ("JPEG", {"icc_profile": bytes(FIRST_READ_BYTES)}),
+        ("JPEG", {"icc_profile": bytes(300_000)}),
         ("PNG", {}),
         ("BMP", {}),
         ("WEBP", {}),
@@ -46,7 +46,7 @@ def test_a_file_gives_the_decoders_pixels_or_an_error(tmp_path, picture, form, o
     path = tmp_path / "a.jpg"
     data.tofile(path)
     np.testing.assert_array_equal(read_frame(path), cv2.imdecode(data, cv2.IMREAD_COLOR))
-    np.testing.assert_array_equal(decode_frame(data), read_frame(path))
+    np.testing.assert_array_equal(decode_frame(data.tobytes()), read_frame(path))
     for length in (0, 3, 20, 200, len(data) - 300):
         data[:length].tofile(path)
         with pytest.raises(UnderfootError, match=r"a\.jpg.*[Tt]runcated"):
@@ -57,7 +57,6 @@ def test_a_photo_is_turned_by_its_tag_and_sized_by_itself_not_its_thumbnail(tmp_
     exif = Image.Exif()
     exif[ORIENTATION] = 6
     data = encoded(picture, "JPEG", exif=exif.tobytes() + encoded(picture[:8, :8], "JPEG"))
-    assert stated_size(data) == (50, 40)
     (tmp_path / "a.jpg").write_bytes(data)
     assert read_frame(tmp_path / "a.jpg").shape == (50, 40, 3)
 
@@ -72,7 +71,7 @@ def test_a_huge_size_is_refused_before_decoding(tmp_path, picture, monkeypatch, 
         with pytest.raises(UnderfootError, match="9000x40"):
             read_frame(tmp_path / "a.jpg")
         with pytest.raises(UnderfootError, match="9000x40"):
-            decode_frame(np.frombuffer(data, np.uint8))
+            decode_frame(data)
 
 
 def test_a_folder_is_listed_in_natural_order(tmp_path):
@@ -119,6 +118,6 @@ def test_reading_writing_and_drawing_load_no_heavy_library(tmp_path, picture):
         "from underfoot.images import drawing, labelme, reading, writing\n"
         "from underfoot.camera import lens\n"
         "reading.read_frame(sys.argv[1])\n"
-        "print(sorted({'numba', 'PIL', 'tifffile', 'yaml'} & set(sys.modules)))"
+        "print(sorted({'av', 'numba', 'pillow_heif', 'tifffile', 'yaml'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.jpg"], text=True) == "[]\n"

@@ -43,7 +43,7 @@ def test_colours_stored_plane_by_plane_are_read_right(tmp_path, rng, dtype, shif
 
 def test_files_that_cannot_be_one_frame_say_why(tmp_path):
     tifffile.imwrite(tmp_path / "bands.tif", np.zeros((6, 40, 50), np.uint16), photometric="minisblack")
-    tifffile.imwrite(tmp_path / "degrees.tif", np.zeros((40, 50), np.float32))
+    tifffile.imwrite(tmp_path / "degrees.tif", np.full((40, 50), np.nan, np.float32))
     (tmp_path / "cut.tif").write_bytes((tmp_path / "degrees.tif").read_bytes()[:2000])
     np.save(tmp_path / "objects.npy", np.array([{}]))
     for name, message in {

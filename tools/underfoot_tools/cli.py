@@ -21,7 +21,7 @@ COMMANDS = (
     *("flash", "install", "update", "doctor", "boards", "service", "prepare"),
 )
 # pip installs these with underfoot, but firmware_cfg/wheels/left-out.txt keeps them off the boards.
-LAPTOP_LIBRARIES = ("matplotlib", "pycocotools")
+LAPTOP_LIBRARIES = ("matplotlib", "pillow_heif", "pycocotools")
 
 
 class _Commands(click.Group):

@@ -3,18 +3,19 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from underfoot import UnderfootError
 from underfoot.classes import MAX_CLASSES, UNKNOWN, TerrainClass, find_label
-from underfoot.images.reading import read_frame
+from underfoot.images.pictures import orientation_of
+from underfoot.images.reading import open_image, read_frame
 from underfoot_export.parallel import each
 
-from .dataset import Dataset, orientation_of
+from .dataset import Dataset
 from .formats.base import LabelledImage, runs_of
 from .problems import refuse
 from .provenance import frame_digest
@@ -46,13 +47,18 @@ def without_unseen(dataset: Dataset, known: Sequence[TerrainClass] = ()) -> Data
     names = dataset.table.names
     unseen = np.flatnonzero(dataset.counts.sum(0) == 0).tolist()
     lost = [label for label in unseen if find_label(names[label], known) is None]
-    if unseen:
-        listed = ", ".join(names[label] for label in unseen)
-        log.info("No frame shows %s, so the model learns nothing of that from these labels.", listed)
     table = dataset.table.without(lost) if lost else dataset.table
     if len(unseen) == len(names) or not 2 <= len(table.classes) <= MAX_CLASSES:
         shown = len(names) - len(unseen)
-        raise UnderfootError(f"{dataset.split}: expected labels of 2 to {MAX_CLASSES} classes, found {shown}")
+        remedy = "merge some in a classes.csv" if shown > MAX_CLASSES else "label another"
+        if unseen and shown < 2:
+            remedy = f"no frame shows {', '.join(names[label] for label in unseen)[:200]}"
+        elif table.left_out and shown < 2:
+            remedy = f"{table.left_out[0]} was left out, and a classes.csv with a row for it keeps it as a class"
+        raise UnderfootError(f"{dataset.split}: expected labels of 2 to {MAX_CLASSES} classes, found {shown}; {remedy}")
+    if unseen:
+        listed = ", ".join(names[label] for label in unseen)
+        log.info("No frame shows %s, so the model learns nothing of that from these labels.", listed)
     return replace(dataset, table=table, counts=np.delete(dataset.counts, lost, 1))
 
 
@@ -73,12 +79,9 @@ def _count_labels(dataset: Dataset) -> tuple[np.ndarray, list[str]]:
 
 def _shape(image: Path, band: int | None) -> tuple[int, int]:
     """The picture's height and width, from its header where that will do."""
-    try:
-        with Image.open(image) as opened:
-            if opened.format in ("JPEG", "PNG") and orientation_of(image) == 1:
-                return opened.height, opened.width
-    except (OSError, Image.DecompressionBombError):
-        pass
+    with suppress(UnderfootError), open_image(image) as opened:
+        if opened.format in ("JPEG", "PNG") and orientation_of(opened) == 1:
+            return opened.height, opened.width
     return read_frame(image, band).shape[:2]
 
 

@@ -4,42 +4,42 @@ import csv
 import io
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import cast, get_args
 
+import numpy as np
 from msgspec import structs
 
 from underfoot import UnderfootError
 from underfoot.classes import MAX_CLASSES, UNKNOWN, Role, TerrainClass, find_label
 
-from .class_table import UNLISTED, ClassTable, is_class_name, no_ids, unambiguous
+from .class_table import UNLISTED, ClassTable, Declared, is_class_name, means_unlabelled, unambiguous
 from .colours import distinct_colour, parse_colour
 
 MAX_BYTES = 1 << 20
 _COLUMNS = {name: name for name in ("id", "name", "colour", "role", "r", "g", "b")}
 _COLUMNS |= {"color": "colour", "red": "r", "green": "g", "blue": "b"}
+_COLUMNS |= {"pixel value": "id", "class": "name"}  # Roboflow's
 Row = defaultdict[str, str]  # a missing cell is empty
 
 
 def read_class_table(path: Path) -> ClassTable:
     classes: list[TerrainClass] = []
-    index = no_ids()
+    index = np.full(256, UNLISTED, np.uint8)
     colours = []
-    header, rows = _read_rows(path)
-    for line, row in rows.items():
-        try:
-            id_ = _id(row["id"]) if "id" in header else None
-            name = _name(row["name"])
-            colour = parse_colour(row["colour"] or f"{row['r']} {row['g']} {row['b']}".strip())
+    for line, row in _read_rows(path).items():
+        with _on_line(path, line):
+            id_, name, colour = _parsed(row)
             label = UNKNOWN
-            if name.casefold() != "ignore" and id_ != UNKNOWN:
+            if name.casefold() != "ignore" and not (id_ == UNKNOWN and means_unlabelled(name)):
                 label = _merge(TerrainClass(name, colour, _role(row["role"])), classes)
             if id_ is not None:
                 if index[id_] not in (UNLISTED, label):
                     raise ValueError(f"id {id_} already belongs to another class")
                 index[id_] = label
-        except ValueError as error:
-            raise UnderfootError(f"{path}, line {line}: {error}; correct that line") from None
         if colour:
             colours.append((int(colour[1:], 16), label))
         if len(classes) > MAX_CLASSES:
@@ -48,10 +48,37 @@ def read_class_table(path: Path) -> ClassTable:
         raise UnderfootError(
             f"{path}: expected 2 to {MAX_CLASSES} classes, found {len(classes)}; ids that share a name are one class"
         )
+    if index[UNKNOWN] == UNLISTED:
+        index[UNKNOWN] = UNKNOWN
     coloured = [
         structs.replace(entry, colour=entry.colour or distinct_colour(label)) for label, entry in enumerate(classes)
     ]
     return ClassTable(path, tuple(coloured), index, colours=unambiguous(colours))
+
+
+def declared_in(path: Path) -> list[Declared]:
+    """The classes in a labelling tool's own table. With no ids, they count from 0."""
+    declared: list[Declared] = []
+    for line, row in _read_rows(path).items():
+        with _on_line(path, line):
+            id_, name, colour = _parsed(row)
+        position = len(declared) if id_ is None else id_
+        declared.append(Declared(name, id=position, colour=int(colour[1:], 16) if colour else None))
+    return declared
+
+
+@contextmanager
+def _on_line(path: Path, line: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise UnderfootError(f"{path}, line {line}: {error}; correct that line") from None
+
+
+def _parsed(row: Row) -> tuple[int | None, str, str]:
+    """Its id, if the table has that column, its name, and any colour."""
+    id_ = _id(row["id"]) if "id" in row else None
+    return id_, _name(row["name"]), parse_colour(row["colour"] or f"{row['r']} {row['g']} {row['b']}".strip())
 
 
 def write_class_table(path: Path, classes: dict[int, TerrainClass]) -> None:
@@ -66,8 +93,8 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def _read_rows(path: Path) -> tuple[list[str], dict[int, Row]]:
-    """The header, which may follow a title and use any usual separator, and the rows under it by line number."""
+def _read_rows(path: Path) -> dict[int, Row]:
+    """The rows by line number. Their header may follow a title, and use any usual separator."""
     if not path.is_file():
         raise UnderfootError(f"{path}: no such file; write one with the columns id,name,colour,role, or pass --classes")
     if path.stat().st_size > MAX_BYTES:
@@ -77,7 +104,7 @@ def _read_rows(path: Path) -> tuple[list[str], dict[int, Row]]:
         for separator in ",;\t|":
             header, rows = _split(text, separator)
             if header:
-                return header, rows
+                return rows
     except (UnicodeDecodeError, csv.Error):
         raise UnderfootError(f"{path}: expected UTF-8 text, found something else; save it as CSV UTF-8") from None
     raise UnderfootError(
@@ -93,11 +120,12 @@ def _split(text: str, separator: str) -> tuple[list[str], dict[int, Row]]:
     for line in reader:
         cells = [cell.strip() for cell in line]
         if not header:
-            columns = [_COLUMNS.get(cell.casefold(), "") for cell in cells]
+            names = [cell.casefold() for cell in cells]
+            columns = ["" if name == "class" and "name" in names else _COLUMNS.get(name, "") for name in names]
             if "name" in columns and len(set(columns) - {""}) > 1:
                 header = columns
         elif any(cells):
-            rows[reader.line_num] = defaultdict(str, zip(header, cells, strict=False))
+            rows[reader.line_num] = defaultdict(str, zip_longest(header, cells, fillvalue=""))
     return header, rows
 
 

@@ -35,6 +35,7 @@ class ClassTable:
     colours: Mapping[int, int] = field(default_factory=dict)  # from 0xrrggbb, likewise
     aliases: Mapping[str, int] = field(default_factory=dict)  # from further names, in lower case
     derived: bool = False  # from the labels' own names, with no classes.csv
+    left_out: tuple[str, ...] = ()  # of those names
 
     @property
     def names(self) -> list[str]:
@@ -57,10 +58,10 @@ class ClassTable:
         colours = []
         for entry in coded:
             label = table.label_of(entry.name)
-            index[min(entry.id or 0, UNKNOWN)] = UNLISTED if label is None else label
+            if entry.id is not None and entry.id < len(index):
+                index[entry.id] = UNLISTED if label is None else label
             if entry.colour is not None and label is not None:
                 colours.append((entry.colour, label))
-        index[UNKNOWN] = UNKNOWN
         return replace(table, index=index, colours=unambiguous(colours))
 
     def _aliases_from(self, own: "ClassTable") -> dict[str, int]:
@@ -107,7 +108,8 @@ def derived_table(path: Path, declared: list[Declared]) -> ClassTable:
         raise UnderfootError(
             f"{path}: expected 2 to {MAX_CLASSES} classes, found {len(classes)}; merge some in classes.csv"
         )
-    return ClassTable(path, tuple(classes), no_ids(), derived=True).for_labels(declared)
+    left_out = tuple(dict.fromkeys(entry.name for entry in declared if means_unlabelled(entry.name)))
+    return ClassTable(path, tuple(classes), no_ids(), derived=True, left_out=left_out).for_labels(declared)
 
 
 def is_class_name(text: str) -> bool:

@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
 from tqdm import tqdm
 
 from underfoot import UnderfootError
 from underfoot.errors import FrameError
 from underfoot.frames import apparent_kind, checked
-from underfoot.images.reading import read_frame
+from underfoot.images.pictures import orientation_of
+from underfoot.images.reading import open_image, read_frame
+from underfoot.images.samples import turned
 from underfoot.limits import Kind
 from underfoot.model.intake import Intake, Mapping, Stretch
 from underfoot.system.prefetch import prefetched
@@ -69,9 +71,8 @@ class Dataset:
         """The class indices of a picture of this shape."""
         labels = sample.label.draw(self.table, shape)
         if labels.shape != shape and labels.shape[::-1] == shape:  # its tool did not turn the picture as EXIF asks
-            turned = Image.fromarray(labels)
-            turned.getexif()[ExifTags.Base.Orientation] = orientation_of(sample.image)
-            labels = np.array(ImageOps.exif_transpose(turned))
+            with suppress(FrameError), open_image(sample.image) as picture:  # an array has no such tag
+                labels = turned(labels, orientation_of(picture))
         if labels.shape != shape:
             raise UnderfootError(
                 f"{sample.label.path}: expected the size of {sample.image.name}, {shape[1]}x{shape[0]}, "
@@ -155,14 +156,3 @@ def _in_blocks(count: int, share: float, *, shift: float) -> np.ndarray:
     blocks = max(1, min(8, int(count * share / 5)))
     phase = ((np.arange(count) + 0.5) * blocks / count + shift) % 1
     return np.abs(phase - 0.5) < share / 2
-
-
-def orientation_of(image: Path) -> int:
-    """The EXIF tag that says how to turn the picture, where 1 is not at all."""
-    try:
-        with Image.open(image) as opened:
-            # A PNG would be decoded in search of a tag that cameras put before the pixels.
-            tagged = opened.format != "PNG" or "exif" in opened.info
-            return int(opened.getexif().get(ExifTags.Base.Orientation, 1)) if tagged else 1
-    except (OSError, ValueError, TypeError):
-        return 1

@@ -77,9 +77,10 @@ def table_path(split: Path, classes: Path | None = None) -> Path:
     """The class table's file. It is looked for where the user stands, then in the split, then in the dataset's root."""
     name = classes or Path("classes.csv")
     places = [split / name, split.resolve().parent / name]
+    usual = classes or places[split.name.lower() in SPLITS]
     if classes:
         places.insert(0, classes)
-    return next((place for place in places if place.is_file()), classes or places[-1])
+    return next((place for place in places if place.is_file()), usual)
 
 
 def _place_of(path: Path) -> Path:

@@ -1,12 +1,13 @@
 """A scikit-learn classifier that skops saved."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import skops.io
 
 from underfoot import UnderfootError
-from underfoot_export.graphs.scikit import compile_estimator, final_step
+from underfoot_export.graphs.scikit import compile_estimator, final_step, source_memberships
 
 from .classifier import Foreign
 
@@ -23,7 +24,6 @@ def read_skops(path: Path, trusted: Sequence[str]) -> Foreign:
         )
     estimator = skops.io.load(path, trusted=[*TRUSTED, *trusted])
     graph = compile_estimator(estimator)
-    if not hasattr(estimator, "predict_proba"):
-        return Foreign(graph, lambda rows: estimator.predict(rows)[:, None] == estimator.classes_, estimator.classes_)
     stops_early = hasattr(final_step(estimator), "support_vectors_")  # as libsvm's coupling does
-    return Foreign(graph, estimator.predict_proba, estimator.classes_, tolerance=1e-2 if stops_early else 1e-4)
+    source = partial(source_memberships, estimator)
+    return Foreign(graph, source, estimator.classes_, tolerance=1e-2 if stops_early else 1e-4)

@@ -1,5 +1,6 @@
 """scikit-learn classifiers and pipelines to ONNX, through skl2onnx."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,20 @@ from skl2onnx import convert_sklearn
 from skl2onnx.common.data_types import FloatTensorType
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils.validation import check_is_fitted
 
 from underfoot import UnderfootError
+from underfoot.model.file import open_session
 
 from .builder import IR_VERSION, OPSETS, Graph, extend, float_tensor
-from .svm import RbfSvm
+from .svm import RbfSvm, add_one_against_the_rest
+
+PROBES = 400
+MOST_GAP = 0.02  # in a membership; libsvm's own coupling stops this early
+MOST_TIES = 0.03  # of the rows, where float32 lands on the other side of a split or a vote
 
 
 def final_step(estimator: Any) -> Any:
@@ -39,22 +46,22 @@ def compile_estimator(estimator: Any) -> onnx.ModelProto:
         return compile_estimator(estimator.best_estimator_)
     last = final_step(estimator)
     is_svm = isinstance(last, SVC | NuSVC)
-    is_rbf_svm = is_svm and last.kernel == "rbf"
     has_probabilities = hasattr(estimator, "predict_proba")
+    is_ours = _is_rbf_svm(last) or (not has_probabilities and _is_one_against_the_rest(last))
     try:
         model = convert_sklearn(
             estimator,
             name="underfoot",
             initial_types=[("features", FloatTensorType([None, estimator.n_features_in_]))],
             target_opset=OPSETS,
-            options={"zipmap": False} if has_probabilities or is_svm else None,
-            custom_conversion_functions={type(last): _convert_svm} if is_rbf_svm else None,
+            options={"zipmap": False} if has_probabilities or is_svm or is_ours else None,
+            custom_conversion_functions={type(last): _convert_svm} if is_ours else None,
         )
     except (RuntimeError, NotImplementedError, ValueError) as error:
         raise UnderfootError(f"skl2onnx cannot compile this {kind}: {str(error).splitlines()[0][:300]}") from None
     label, scores = (output.name for output in model.graph.output[:2])
     graph = Graph("underfoot.")
-    if is_rbf_svm or has_probabilities:
+    if is_ours or has_probabilities:
         graph("Identity", scores, output="memberships")
     else:
         _add_one_hot(graph, label, estimator.classes_)
@@ -63,7 +70,58 @@ def compile_estimator(estimator: Any) -> onnx.ModelProto:
     del model.opset_import[:]
     model.opset_import.extend(helper.make_opsetid(domain, OPSETS[domain]) for domain in sorted(domains))
     model.ir_version = IR_VERSION
+    _check(model, estimator)
     return model
+
+
+def source_memberships(estimator: Any, rows: np.ndarray) -> np.ndarray:
+    """What the graph should give."""
+    if hasattr(estimator, "predict_proba"):
+        return np.asarray(estimator.predict_proba(rows))
+    return np.asarray(estimator.predict(rows)[:, None] == estimator.classes_)
+
+
+def _check(model: onnx.ModelProto, estimator: Any) -> None:
+    """Raise unless the graph agrees with its source. skl2onnx compiles some classifiers wrongly, with no word."""
+    rows = _probes(estimator).astype(np.float32)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of rows with no column names
+            wanted = source_memberships(estimator, rows)
+        given = open_session(model.SerializeToString()).run(None, {"features": rows})[0]
+        wrong = np.mean(~np.isclose(given, wanted, atol=MOST_GAP, equal_nan=True).all(1))
+    except Exception as error:  # the errors of onnxruntime and of each estimator share no other base
+        raise UnderfootError(f"the graph of this {type(estimator).__name__} cannot be checked ({error})") from None
+    if wrong > MOST_TIES:
+        raise UnderfootError(
+            f"skl2onnx's graph of this {type(final_step(estimator)).__name__} disagrees with it on {wrong:.0%} of "
+            "the rows that were tried; use another classifier, such as a plain SVC"
+        )
+
+
+def _probes(estimator: Any) -> np.ndarray:
+    """Rows like those that it learned from, as far as it shows what those were."""
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(PROBES, estimator.n_features_in_))
+    while isinstance(estimator, Pipeline) or hasattr(estimator, "best_estimator_"):
+        estimator = estimator[0] if isinstance(estimator, Pipeline) else estimator.best_estimator_
+    for part in (estimator, *getattr(estimator, "estimators_", ())):
+        for name in ("support_vectors_", "_fit_X", "theta_", "means_", "mean_", "data_min_"):
+            known = getattr(part, name, None)
+            if isinstance(known, np.ndarray) and known.shape[-1:] == noise.shape[1:] and known.size:
+                known = np.atleast_2d(known)
+                spread = getattr(part, "data_range_", getattr(part, "scale_", known.std(0) / 4))
+                return known[rng.integers(len(known), size=PROBES)] + np.abs(noise) * (1 if spread is None else spread)
+    return np.abs(noise) * 10 ** rng.uniform(-1, 1, (PROBES, 1))  # some classifiers refuse negative values
+
+
+def _is_rbf_svm(estimator: Any) -> bool:
+    return isinstance(estimator, SVC | NuSVC) and estimator.kernel == "rbf"
+
+
+def _is_one_against_the_rest(estimator: Any) -> bool:
+    is_wrapper = isinstance(estimator, OneVsRestClassifier) and not estimator.multilabel_
+    return is_wrapper and all(map(_is_rbf_svm, estimator.estimators_))
 
 
 def _convert_svm(scope: Any, operator: Any, container: Any) -> None:
@@ -71,7 +129,11 @@ def _convert_svm(scope: Any, operator: Any, container: Any) -> None:
     graph = Graph(scope.get_unique_operator_name("svm") + ".")
     label, memberships = (output.full_name for output in operator.outputs)
     rows = graph("Cast", operator.inputs[0].full_name, to=onnx.TensorProto.FLOAT)
-    RbfSvm.from_estimator(operator.raw_operator).add_to(graph, rows, memberships)
+    estimator = operator.raw_operator
+    if _is_rbf_svm(estimator):
+        RbfSvm.from_estimator(estimator).add_to(graph, rows, memberships)
+    else:
+        add_one_against_the_rest(graph, list(map(RbfSvm.from_estimator, estimator.estimators_)), rows, memberships)
     graph("ArgMax", memberships, axis=1, keepdims=0, output=label)  # skl2onnx wants a label; it is dropped later
     for constant in graph.constants:
         container.add_initializer(constant.name, constant.data_type, list(constant.dims), constant)

@@ -97,14 +97,14 @@ class RbfSvm:
         return graph.model((None, self.vectors.shape[1]), {"memberships": (None, self.classes)})
 
     def add_to(self, graph: Graph, rows: str, output: str) -> None:
-        decisions = self._add_decisions(graph, rows)
+        decisions = self.add_decisions(graph, rows)
         if self.sigmoids is None:
             shares = self._add_votes(graph, decisions)
         else:
             shares = self._add_coupling(graph, decisions, self.sigmoids)
         graph("Transpose", shares, output=output)
 
-    def _add_decisions(self, graph: Graph, rows: str) -> str:
+    def add_decisions(self, graph: Graph, rows: str) -> str:
         """Add the decisions, as pairs x rows. With rows along the last axis, every operator works on long vectors."""
         # Distances come from |x|^2 - 2xv + |v|^2, which cancels badly in float32 far from the origin.
         centre = self.vectors.mean(0).astype(np.float32)
@@ -148,6 +148,13 @@ class RbfSvm:
         layout[np.diag_indices(count)] = np.arange(count)
         shares = graph("Relu", _add_solution(graph, graph("Gather", entries, layout), count))
         return graph("Div", shares, graph("ReduceSum", shares, ints(0)))
+
+
+def add_one_against_the_rest(graph: Graph, svms: list[RbfSvm], rows: str, output: str) -> None:
+    """Add memberships of 1 for the class whose SVM decides least for the rest. Two classes share one SVM."""
+    scores = [graph("Neg", svm.add_decisions(graph, rows)) for svm in svms]
+    scores = scores if len(svms) > 1 else [graph("Neg", scores[0]), *scores]
+    graph("Transpose", graph("Hardmax", graph("Concat", *scores, axis=0), axis=0), output=output)
 
 
 def _add_solution(graph: Graph, system: str, count: int) -> str:

@@ -72,8 +72,9 @@ class SourceConfig(Section, frozen=True):
         Kind | None,
         Flag("--input", "What the frames are; nir is near infrared.", default="as they look; 16 bits are thermal"),
     ] = None
+    black_hot: Annotated[bool, Mark.REPLAYED, Flag("--black-hot", "The thermal frames show heat as black.")] = False
     wait: Annotated[bool, Flag("--wait", "Keep trying a sensor that is missing at the start.")] = False
-    topic: Annotated[str | None, Flag("--topic", "The image topic to read from a ROS 2 bag.")] = None
+    topic: Annotated[str | None, Flag("--topic", "The image topic to read from a ROS bag.")] = None
     depth: Annotated[_Topic | None, Mark.CONNECTS, Flag("--depth", "A topic of aligned depth images.", "TOPIC")] = None
     points: Annotated[_Topic | None, Mark.CONNECTS, Flag("--points", "A lidar's point cloud.", "TOPIC")] = None
     points_pose: tuple[_Offset, _Offset, _Offset, _Turn, _Turn, _Turn] | None = None
@@ -116,7 +117,7 @@ class MountingConfig(Section, frozen=True):
         str | None, Mark.FILE, Flag("--mask", "The vehicle's own body in white, which is always unknown.", "PNG")
     ] = None
     calibration: Annotated[
-        str | None, Mark.FILE, Flag("--calibration", "The camera's, from ROS or OpenCV; for the cost grid.", "FILE")
+        str | None, Mark.FILE, Flag("--calibration", "From ROS, OpenCV or Kalibr; for the cost grid.", "FILE")
     ] = None
     lens: Literal["pinhole", "fisheye"] | None = None
     camera_info: Annotated[_Topic | None, Mark.CONNECTS] = None

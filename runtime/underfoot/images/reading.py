@@ -1,63 +1,61 @@
 """Image files as frames."""
 
-import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from underfoot.errors import FrameError
-from underfoot.frames import check_size
 from underfoot.system.files import natural_order
 
-from .headers import MAGIC_BYTES, NPY_MAGIC, PNG_MAGIC, TIFF_MAGICS, checked_header, stated_size
-from .raw import as_frame, read_array, read_tiff
+from .pictures import decode_frame, open_picture
+from .stacks import NPY_MAGIC, TIFF_MAGICS, magic_of, opened_stack
 
-if TYPE_CHECKING:
-    from PIL import Image
-
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".npy")
-FIRST_READ_BYTES = 256 << 10  # all of most frames, yet little of a huge file that its header rules out
-_ALPHA_BAND = 4
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".heif", ".avif"),
+    *(".jp2", ".j2k", ".pgm", ".ppm", ".pnm", ".npy"),
+)
+MAX_BYTES = 1 << 30  # of a file of one picture
 
 
 def list_images(folder: Path) -> list[Path]:
     """A folder's images in natural order, without the hidden files that macOS and editors leave."""
-    return [folder / name for name in image_names(folder)]
+    return [folder / name for name in sorted_out(folder)[0]]
 
 
-def image_names(folder: Path) -> list[str]:
-    """The names of `list_images`, which take a fraction of the time and memory of paths."""
-    with os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if _is_listed(entry)]
-    return sorted(names, key=natural_order)
-
-
-def has_images(folder: Path) -> bool:
-    with os.scandir(folder) as entries:
-        return any(map(_is_listed, entries))
-
-
-def _is_listed(entry: os.DirEntry[str]) -> bool:
-    if entry.name.startswith("."):
-        return False
-    return entry.name.lower().endswith(SUFFIXES) or (os.path.isfile(entry) and is_image(Path(entry)))
+def sorted_out(folder: Path) -> tuple[list[str], list[str]]:
+    """The names of a folder's images, and of all else. Paths would take far more time and memory."""
+    images: list[str] = []
+    others: list[str] = []
+    for name in sorted(os.listdir(folder), key=natural_order):
+        if not name.startswith("."):
+            (images if name.lower().endswith(SUFFIXES) or is_image(folder / name) else others).append(name)
+    return images, others
 
 
 def is_image(path: Path) -> bool:
     """Whether a file is an image by its name, or by its first bytes where a camera's software named it otherwise."""
-    with path.open("rb") as file:
-        return path.suffix.lower() in SUFFIXES or file.read(MAGIC_BYTES) in (PNG_MAGIC, *TIFF_MAGICS)
+    return path.suffix.lower() in SUFFIXES or (path.is_file() and magic_of(path) in (b"\x89PNG", *TIFF_MAGICS))
 
 
-def open_image(path: Path | IO[bytes]) -> "Image.Image":
-    """The image with only its header read, so that its size is checked before its pixels take memory."""
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """A block whose errors name the file."""
     try:
-        return checked_header(path)
+        yield
     except FrameError as error:
         raise FrameError(f"{path}: {error}") from None
+    except OSError as error:
+        raise FrameError(f"{path}: cannot read it ({error.strerror}); check the file and its permissions") from None
+
+
+def open_image(path: Path | IO[bytes]) -> Image.Image:
+    with naming(path):
+        return open_picture(path)
 
 
 def read_frame(path: str | Path, band: int | None = None) -> np.ndarray:
@@ -65,52 +63,16 @@ def read_frame(path: str | Path, band: int | None = None) -> np.ndarray:
 
     Bands count from 1, in the file's order: band 1 of a colour picture is red.
     """
-    try:
-        return as_frame(_read_pixels(path, band), band)
-    except FrameError as error:
-        raise FrameError(f"{path}: {error}") from None
-    except OSError as error:
-        raise FrameError(f"{path}: cannot read it ({error.strerror}); check the file and its permissions") from None
-
-
-def decode_frame(data: np.ndarray) -> np.ndarray:
-    """The frame in an image file's bytes."""
-    size = stated_size(data.data)
-    if size:
-        check_size(*size)
-    else:
-        checked_header(io.BytesIO(data.data)).close()
-    return as_frame(_decoded(data, band=None), band=None)
-
-
-def _read_pixels(path: str | Path, band: int | None) -> np.ndarray:
     # Unbuffered, and opened once: each system call hands the interpreter to another thread and waits to get it back.
-    with open(path, "rb", buffering=0) as file:
-        data = file.read(FIRST_READ_BYTES)
-        size = stated_size(data)
-        if size:
-            check_size(*size)
-        elif data.startswith(NPY_MAGIC):
-            return read_array(Path(path))
-        elif data.startswith(TIFF_MAGICS):
-            bands = read_tiff(Path(path), band)
-            if bands is not None:
-                return bands
-        else:
-            checked_header(Path(path)).close()
-        if len(data) < os.fstat(file.fileno()).st_size:
-            file.seek(0)
-            data = file.readall()
-    return _decoded(np.frombuffer(data, np.uint8), band)
-
-
-def _decoded(data: np.ndarray, band: int | None) -> np.ndarray:
-    flags = cv2.IMREAD_UNCHANGED if band == _ALPHA_BAND else cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-    # Unlike imread, imdecode refuses a truncated JPEG instead of filling it with grey.
-    pixels = cv2.imdecode(data, flags)
-    if pixels is None:
-        raise FrameError("the image is truncated or damaged; copy it again")
-    if band and pixels.ndim == 3:
-        file_order = [2, 1, 0, 3]  # OpenCV gives blue first
-        return pixels[..., file_order[: pixels.shape[2]]]
-    return pixels
+    with naming(path), open(path, "rb", buffering=0) as file:
+        if os.pread(file.fileno(), len(NPY_MAGIC), 0) in (NPY_MAGIC, *TIFF_MAGICS):
+            with opened_stack(Path(path), band) as frames:
+                if len(frames) > 1:
+                    raise FrameError(
+                        f"expected one frame, found a stack of {len(frames)}; give this file as the source by itself, "
+                        "or choose a page with --band"
+                    )
+                return frames[0]()
+        if os.fstat(file.fileno()).st_size > MAX_BYTES:
+            raise FrameError(f"expected a picture of at most {MAX_BYTES >> 30} GB; resize it")
+        return decode_frame(file.readall(), band, os.path.dirname(os.path.abspath(path)))

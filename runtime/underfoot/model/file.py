@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any
@@ -122,10 +123,15 @@ def parse_model(name: str, data: bytes, threads: int = 1, provider: str = "cpu")
         session = open_session(data, threads, provider)
         metadata = session.get_modelmeta().custom_metadata_map
     except Exception as error:  # onnxruntime's errors share no other base
-        detail = " ".join(str(error).rpartition(" : ")[2].split())[:200]
+        if newer := re.search(r"IR version: (\d+), max supported IR version: (\d+)", str(error)):
+            raise ModelError(
+                f"{name}: expected ONNX's IR version {newer[2]} at most, found {newer[1]}; "
+                "export it again with that version, or upgrade onnxruntime"
+            ) from error
+        detail = " ".join(str(error).rpartition(" : ")[2].split())[-200:]  # a C++ signature may come first
         raise ModelError(
             f"{name}: expected an ONNX model, found a file that is damaged, of another type or too new for "
-            f"onnxruntime {onnxruntime.__version__} ({detail}); copy or export it again"
+            f"onnxruntime {onnxruntime.__version__} ({detail}); export it again"
         ) from error
     if session.get_providers()[0] != provider:  # onnxruntime only warns if its libraries do not load
         raise UnderfootError(f"{provider} does not start; check its drivers and libraries, or change model.provider")

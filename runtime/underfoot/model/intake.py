@@ -9,13 +9,13 @@ import numpy as np
 from underfoot.errors import SetupError, UnderfootError
 from underfoot.frames import Span, apparent_kind, checked, kind_of
 from underfoot.images.levels import span_of
+from underfoot.images.samples import ZERO_CELSIUS
 from underfoot.kernels.levels import stretch
 from underfoot.limits import KINDS, Kind
 
 from .extract.features import Settings
 from .shipped import DEFAULT_MODELS
 
-ZERO_CELSIUS = 273.15
 PLAUSIBLE_KELVIN = 60  # how far a scene may lie outside a fixed range of temperatures
 
 
@@ -118,6 +118,11 @@ class Intake:
         return None
 
     def _refusal(self, found: Kind) -> SetupError:
+        if found == "colour" and self.kind == "thermal" and self.declared != found:
+            return SetupError(
+                f"{self.owner} is for thermal frames, found colour ones; false colour cannot be read as heat, so set "
+                f"the camera to white-hot, or for an ordinary camera use the model {DEFAULT_MODELS[found]}"
+            )
         if found in DEFAULT_MODELS:
             remedy = f"use the model {DEFAULT_MODELS[found]}"
         else:
@@ -126,7 +131,7 @@ class Intake:
         if found == "thermal" and self.kind != "colour" and not self.declared:
             remedy += f", or pass --input {self.kind} if that is what these 16-bit frames are"
         if found == "colour":
-            remedy += ", pick one band of a multi-band file with --band, or turn off the camera's false colours"
+            remedy += ", or pick one band of a multi-band file with --band"
         return SetupError(f"{self.owner} is for {self.kind} frames, found {found} ones; {remedy}")
 
 

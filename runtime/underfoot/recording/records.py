@@ -38,9 +38,7 @@ def records_of(file: Path) -> Generator[Any, None, None]:
                 yield record
         except Exception:  # each codec has errors of its own
             if not count:
-                raise UnderfootError(
-                    f"{file}: expected an MCAP recording, found another format; copy it again"
-                ) from None
+                raise UnderfootError(f"{file}: expected an MCAP recording, found an empty or other file") from None
             if stream.read(1):
                 raise UnderfootError(f"{file}: it is damaged near byte {stream.tell():,}; try `mcap recover`") from None
             log.warning("%s ends early, as after a power cut; reading what is whole.", file)

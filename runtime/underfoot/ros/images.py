@@ -7,11 +7,13 @@ import numpy as np
 
 from underfoot.errors import FrameError
 from underfoot.frames import check_size
-from underfoot.images.reading import decode_frame
+from underfoot.images.pictures import decode_frame
+from underfoot.images.samples import as_frame
 
 from .cdr import COMPRESSED_IMAGE, as_bytes, make
 
 JPEG_QUALITY = 90
+_NO_PICTURES = ("compresseddepth", "h264", "h265", "hevc", "theora", "zstd")  # among compressed formats
 _WRITTEN = {
     ("uint8", 1): "mono8",
     ("uint8", 3): "bgr8",
@@ -19,20 +21,22 @@ _WRITTEN = {
     ("uint16", 1): "mono16",
     ("float32", 1): "32FC1",
 }
-# Each encoding's sample size, channels, and conversion to BGR. OpenCV names a mosaic by its second row.
-_READ: dict[str, tuple[int, int, int | None]] = {
-    **dict.fromkeys(("mono8", "8uc1"), (1, 1, None)),
-    **dict.fromkeys(("mono16", "16uc1"), (2, 1, None)),
-    **dict.fromkeys(("bgr8", "8uc3"), (1, 3, None)),
-    "bgra8": (1, 4, None),
-    "rgb8": (1, 3, cv2.COLOR_RGB2BGR),
-    "rgba8": (1, 4, cv2.COLOR_RGBA2BGR),
-    **dict.fromkeys(("yuv422", "uyvy"), (1, 2, cv2.COLOR_YUV2BGR_UYVY)),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (1, 2, cv2.COLOR_YUV2BGR_YUY2)),
-    "bayer_rggb8": (1, 1, cv2.COLOR_BayerBG2BGR),
-    "bayer_bggr8": (1, 1, cv2.COLOR_BayerRG2BGR),
-    "bayer_gbrg8": (1, 1, cv2.COLOR_BayerGR2BGR),
-    "bayer_grbg8": (1, 1, cv2.COLOR_BayerGB2BGR),
+# OpenCV names a mosaic by its second row.
+_MOSAICS = {"rggb": cv2.COLOR_BayerBG2BGR, "bggr": cv2.COLOR_BayerRG2BGR}
+_MOSAICS |= {"gbrg": cv2.COLOR_BayerGR2BGR, "grbg": cv2.COLOR_BayerGB2BGR}
+_COLOURS: dict[str, tuple[int, int | None]] = {"mono": (1, None), "bgr": (3, None), "bgra": (4, None)}
+_COLOURS |= {"rgb": (3, cv2.COLOR_RGB2BGR), "rgba": (4, cv2.COLOR_RGBA2BGR)}
+_COLOURS |= {f"bayer_{name}": (1, code) for name, code in _MOSAICS.items()}
+# Each encoding's type of sample, channels, and conversion to BGR.
+_READ: dict[str, tuple[str, int, int | None]] = {
+    **{f"{name}{8 * size}": (f"u{size}", *form) for name, form in _COLOURS.items() for size in (1, 2)},
+    **{f"{8 * size}uc{channels}": (f"u{size}", channels, None) for channels in (1, 3, 4) for size in (1, 2)},
+    "16sc1": ("i2", 1, None),
+    "32fc1": ("f4", 1, None),
+    **dict.fromkeys(("yuv422", "uyvy"), ("u1", 2, cv2.COLOR_YUV2BGR_UYVY)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), ("u1", 2, cv2.COLOR_YUV2BGR_YUY2)),
+    "nv12": ("u1", 1, cv2.COLOR_YUV2BGR_NV12),
+    "nv21": ("u1", 1, cv2.COLOR_YUV2BGR_NV21),
 }
 
 
@@ -69,29 +73,40 @@ def pixels_of(message: Any) -> np.ndarray:
     """The frame in an Image or a CompressedImage."""
     if message.__msgtype__ != COMPRESSED_IMAGE:
         return _uncompressed_pixels(message)
-    pixels = decode_frame(message.data)
+    form = message.format.lower()
+    if any(name in form for name in _NO_PICTURES):
+        raise FrameError(f"expected JPEG or PNG frames, found the format {message.format[:60]!r}; republish it as raw")
+    try:
+        pixels = decode_frame(message.data.tobytes())
+    except FrameError as error:
+        raise FrameError(f"its format is {message.format[:60]!r}, and {error}") from None
+    if form.startswith("bayer_") and form[6:10] in _MOSAICS and pixels.ndim == 2:
+        return as_frame(cv2.cvtColor(pixels, _MOSAICS[form[6:10]]))
     # image_transport says so when it has stored red where decoders expect blue.
-    return np.ascontiguousarray(pixels[..., ::-1]) if "compressed rgb" in message.format else pixels
+    return as_frame(pixels, rgb="compressed rgb" in form)
 
 
 def _uncompressed_pixels(message: Any) -> np.ndarray:
-    if message.encoding.lower() not in _READ:
+    encoding = message.encoding.lower()
+    if encoding not in _READ:
         raise FrameError(f"expected one of the encodings {', '.join(_READ)}, found {message.encoding[:40]!r}")
-    sample_bytes, channels, conversion = _READ[message.encoding.lower()]
-    pixels = samples_of(message, f"u{sample_bytes}", channels=channels)
+    kind, channels, conversion = _READ[encoding]
+    rows = message.height * 3 // 2 if encoding.startswith("nv") else message.height  # its colours follow its greys
+    pixels = samples_of(message, kind, channels=channels, rows=rows)
     try:
-        return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+        pixels = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     except cv2.error:
-        raise FrameError(f"expected an even width for {message.encoding}, found {message.width}") from None
+        raise FrameError(f"expected even sides for {encoding}, found {message.width}x{message.height}") from None
+    return pixels if kind == "u1" else np.atleast_3d(as_frame(pixels))
 
 
-def samples_of(message: Any, kind: str, *, channels: int) -> np.ndarray:
+def samples_of(message: Any, kind: str, *, channels: int, rows: int | None = None) -> np.ndarray:
     """An Image's rows x columns x channels, of a NumPy type such as "u2"."""
     check_size(message.width, message.height)
+    rows = rows or message.height
     row_bytes = message.width * channels * np.dtype(kind).itemsize
-    all_bytes = message.step * message.height
-    if message.step < row_bytes or len(message.data) < all_bytes:
-        raise FrameError(f"expected {message.height} rows of {row_bytes} bytes, found {len(message.data)} bytes in all")
-    rows = np.ascontiguousarray(message.data[:all_bytes].reshape(message.height, -1)[:, :row_bytes])
-    samples = rows.view((">" if message.is_bigendian else "<") + kind).astype(kind, copy=False)
-    return samples.reshape(message.height, message.width, channels)
+    if message.step < row_bytes or len(message.data) < message.step * rows:
+        raise FrameError(f"expected {rows} rows of {row_bytes} bytes, found {len(message.data)} bytes in all")
+    lines = np.ascontiguousarray(message.data[: message.step * rows].reshape(rows, -1)[:, :row_bytes])
+    samples = lines.view((">" if message.is_bigendian else "<") + kind).astype(kind, copy=False)
+    return samples.reshape(rows, message.width, channels)

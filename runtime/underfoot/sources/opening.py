@@ -11,17 +11,18 @@ from underfoot.camera.mounting import Mounting
 from underfoot.config.sections import RosConfig, SensorMode, SourceConfig
 from underfoot.config.settings import Settings
 from underfoot.errors import UnderfootError
-from underfoot.images.reading import has_images, is_image
+from underfoot.images.reading import is_image
+from underfoot.images.stacks import TIFF_MAGICS, magic_of
 from underfoot.limits import Kind
 from underfoot.system.address import Address
 from underfoot.system.redaction import redacted
 
 from .base import Source
+from .black_hot import BlackHot
 from .cameras.base import Camera
-from .files.recordings import is_recording, open_recording
+from .files.recordings import Recording, is_recording, open_recording
 from .files.stack import Stack
 from .files.stills import Stills
-from .files.video import Video
 from .paced import Paced
 
 # The `Camera` that opens each `scheme:`. They are named, so that only the one in use is imported.
@@ -69,6 +70,13 @@ def open_source(
 
 def source_from(config: Settings) -> Source:
     """The source that a config describes. A camera's device is not touched until its frames are read."""
+    source = _named_source(config)
+    origin = source.unwrapped()
+    was_turned = isinstance(origin, Recording) and origin.run.settings.get("source.black_hot")
+    return BlackHot(source) if config.source.black_hot and not was_turned else source
+
+
+def _named_source(config: Settings) -> Source:
     settings = config.source
     address = Address.parse(settings.address)
     if address.scheme == "replay":
@@ -112,13 +120,15 @@ def _open_files(text: str, config: Settings) -> Source:
 
 
 def _source_for(path: Path, config: Settings) -> Source:
-    settings = config.source
-    if path.is_dir() and has_images(path):
-        return Stills(path, settings.band)
-    if path.is_file() and path.suffix.lower() == ".npy":
-        return Stack(path, settings.band)
+    band = config.source.band
     if is_recording(path):
         return open_recording(path, config)
+    if path.is_file() and (path.suffix.lower() == ".npy" or magic_of(path) in TIFF_MAGICS):
+        stack = Stack(path, band)
+        if stack.count > 1 or path.suffix.lower() == ".npy":
+            return stack
     if path.is_dir() or is_image(path):
-        return Stills(path, settings.band)
+        return Stills(path, band)
+    from .files.video import Video  # FFmpeg takes time and memory to load
+
     return Video(path)

@@ -26,7 +26,8 @@ def attached_cameras(warn: Callable[[str], None]) -> list[tuple[str, str]]:
     try:
         cameras += _pi_ribbon_cameras()
     except UnderfootError as error:
-        if pi_internals:  # anywhere but on a Pi, nobody misses picamera2
+        is_absent = getattr(error.__cause__, "name", None) == "picamera2"
+        if pi_internals or not is_absent:  # anywhere but on a Pi, nobody misses picamera2
             warn(f"Ribbon cameras are not listed: {error}")
     return cameras
 

@@ -22,6 +22,7 @@ SPLITS = {
     "val": "valid",
     "validation": "valid",
     "test": "test",
+    "testing": "test",
 }
 MAX_FILES = 500_000
 MAX_DEPTH = 8
@@ -65,6 +66,7 @@ class Found:
     declared: list[Declared] = field(default_factory=list)  # the classes, where the labels name them
     problems: list[tuple[str, str]] = field(default_factory=list)  # each with its split
     uncorrected: list[str] = field(default_factory=list)  # label files as `pick` wrote them
+    boxes: int = 0  # left out, for want of an outline
     notes: list[str] = field(default_factory=list)
 
 
@@ -111,6 +113,12 @@ def read_text(path: Path) -> str:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise UnderfootError(f"{path}: expected UTF-8 text, found something else; save it as UTF-8") from None
+
+
+def start_of(path: Path) -> str:
+    """Enough of a file to tell its format by."""
+    with path.open("rb") as file:
+        return file.read(1 << 16).decode(errors="replace")
 
 
 class Pictures:

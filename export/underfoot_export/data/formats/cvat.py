@@ -7,7 +7,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
 
-import defusedxml.ElementTree
 import numpy as np
 
 from underfoot import UnderfootError
@@ -17,14 +16,13 @@ from underfoot.images.reading import open_image
 from underfoot.system.files import whole_file
 from underfoot_export.data.class_table import Declared
 
-from .base import Found, LabelledImage, Pictures, missing_picture, read_text, split_named
+from .base import SPLITS, Found, LabelledImage, Pictures, missing_picture, split_named
 from .shapes import Drawing, Size, as_points, filled, from_runs, placed, stroked
 
 SHAPES = ("polygon", "polyline", "points", "box", "ellipse", "mask")
 
 
-def add_cvat(found: Found, path: Path, pictures: Pictures) -> None:
-    root = defusedxml.ElementTree.fromstring(read_text(path))
+def add_cvat(found: Found, path: Path, root: ElementTree.Element, *, pictures: Pictures) -> None:
     if root.find("track") is not None:
         raise UnderfootError(f"{path}: expected shapes for each image, found tracks; export it as CVAT for images")
     for label in root.iterfind("meta//labels/label"):
@@ -36,7 +34,7 @@ def add_cvat(found: Found, path: Path, pictures: Pictures) -> None:
         if not shapes:
             continue
         name = entry.attrib["name"]
-        split = split_named(entry.get("subset", ""))
+        split = split_named(entry.get("subset", "")) or SPLITS.get(path.stem.lower(), "")
         found.declared += [Declared(label) for label in dict(shapes)]
         image = pictures.find(name, path.parent, split)
         if image:

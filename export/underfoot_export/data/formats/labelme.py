@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,8 @@ from .shapes import Drawing, Size, as_points, drawn, placed, stroked
 
 
 def add_labelme(found: Found, path: Path, document: dict[str, Any], *, pictures: Pictures) -> None:
-    name = str(document.get("imagePath") or path.stem)
     shapes = document["shapes"]
-    image = pictures.find(name, path.parent) or pictures.find(f"{path.stem}.png", path.parent)
-    if image is None and document.get("imageData"):
-        image = scratch_folder() / f"{path.stem}.png"  # read by its content, whatever that is
-        image.write_bytes(base64.b64decode(document["imageData"]))
-    if image is None:
-        raise UnderfootError(missing_picture(path, name))
+    image = _picture_of(path, document, pictures)
     size = (int(document["imageHeight"]), int(document["imageWidth"])) if document.get("imageHeight") else None
     named = [(shape["label"].strip(), shape) for shape in shapes]
     if named:
@@ -34,6 +29,26 @@ def add_labelme(found: Found, path: Path, document: dict[str, Any], *, pictures:
         found.declared += [Declared(label) for label in dict(named)]
         if document.get(GUESS_KEY) == shapes_digest(shapes):
             found.uncorrected.append(path.name)
+
+
+def _picture_of(path: Path, document: dict[str, Any], pictures: Pictures) -> Path:
+    """The picture where the file says or beside it, or else the one in it, or else one of that name anywhere."""
+    name = str(document.get("imagePath") or path.stem)
+    place = Path(os.path.normpath(path.parent / name.replace("\\", "/")))
+    named = pictures.find(place.as_posix(), path.parent)
+    beside = pictures.find(path.with_suffix(place.suffix or ".png").as_posix(), path.parent)
+    is_there = named is not None and named.parent == place.parent
+    is_beside = beside is not None and beside.parent == path.parent
+    if is_there and is_beside and named != beside and place.stem != path.stem:  # as after renaming
+        raise UnderfootError(f"{path}: its picture may be {named} or {beside}; correct its imagePath")
+    if document.get("imageData") and not (is_there or is_beside):
+        embedded = scratch_folder() / f"{path.stem}.png"  # read by its content, whatever that is
+        embedded.write_bytes(base64.b64decode(document["imageData"]))
+        return embedded
+    image = beside if is_beside and not is_there else named or beside
+    if image is None:
+        raise UnderfootError(missing_picture(path, name))
+    return image
 
 
 def finish_labelme(found: Found, pictures: Pictures) -> None:

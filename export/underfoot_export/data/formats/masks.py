@@ -8,7 +8,8 @@ from PIL import Image
 
 from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN
-from underfoot.images.reading import open_image
+from underfoot.images.reading import naming, open_image
+from underfoot.images.stacks import open_arrays
 from underfoot_export.data.class_table import UNLISTED, ClassTable
 
 from .base import runs_of
@@ -23,19 +24,9 @@ class Mask:
     path: Path
 
     def draw(self, table: ClassTable, shape: tuple[int, int]) -> np.ndarray:
-        with open_image(self.path) as image:
-            if image.format == "JPEG":
-                raise UnderfootError(
-                    f"{self.path}: expected exact ids, found a JPEG, which alters them; export it as PNG"
-                )
-            try:
-                in_colour = image.mode in COLOUR_MODES
-                values = np.asarray(image.convert("RGBA")).view(RGBA)[..., 0] if in_colour else np.asarray(image)
-                palette = _palette(image)
-            except (OSError, SyntaxError):
-                raise UnderfootError(f"{self.path}: the label is truncated or damaged; export it again") from None
-        if values.dtype.kind == "f":
-            raise UnderfootError(f"{self.path}: expected whole ids, found fractions; export it as PNG")
+        values, in_colour, palette = self._array() if self.path.suffix.lower() == ".npy" else self._picture()
+        if values.dtype.kind not in "biu":
+            raise UnderfootError(f"{self.path}: expected whole ids, found {values.dtype} values; export it as PNG")
         # Masks are long runs of a few values, so each value is looked up once.
         run_values, lengths = runs_of(values)
         used, places = np.unique(run_values.astype(np.int64), return_inverse=True)
@@ -47,6 +38,27 @@ class Mask:
             labels = self._by_id(used, table)
         return np.repeat(labels[places], lengths).reshape(values.shape)
 
+    def _picture(self) -> tuple[np.ndarray, bool, np.ndarray | None]:
+        """Its values, whether they are colours, and any palette."""
+        with open_image(self.path) as image:
+            if image.format == "JPEG":
+                raise UnderfootError(
+                    f"{self.path}: expected exact ids, found a JPEG, which alters them; export it as PNG"
+                )
+            try:
+                in_colour = image.mode in COLOUR_MODES
+                values = np.asarray(image.convert("RGBA")).view(RGBA)[..., 0] if in_colour else np.asarray(image)
+                return values, in_colour, _palette(image)
+            except (OSError, SyntaxError, ValueError):
+                raise UnderfootError(f"{self.path}: the label is truncated or damaged; export it again") from None
+
+    def _array(self) -> tuple[np.ndarray, bool, None]:
+        with naming(self.path):
+            ids = open_arrays(self.path).squeeze()
+        if ids.ndim != 2:
+            raise UnderfootError(f"{self.path}: expected one plane of ids, found more; export it as PNG")
+        return np.array(ids), False, None
+
     def _by_colour(self, colours: np.ndarray, ids: np.ndarray | None, table: ClassTable) -> np.ndarray:
         """The labels of these colours. Their ids count unless the colours say otherwise, as in a renumbered palette."""
         rgb = colours >> 8
@@ -57,12 +69,17 @@ class Mask:
         all_known = (labels != UNLISTED).all()
         level = rgb & 255
         if ids is None and (rgb == level * 0x010101).all():  # all are greys, which may be ids
-            ids = np.where(alpha > 0, level, UNKNOWN)
+            ids = level
+            is_clear = alpha == 0
+        else:  # a palette's ids count whatever their colours, but for this one
+            is_clear = (alpha == 0) & (ids == UNKNOWN)
         if ids is not None:
-            of_ids = _index(table)[ids]
+            of_ids = np.where(is_clear, UNKNOWN, _index(table)[ids])
             ids_agree = (of_ids != UNLISTED).all() and (of_ids == labels)[named].all()
             if ids_agree or not (all_known and named.any()):
-                return self._by_id(ids, table)
+                labels[is_clear] = UNKNOWN
+                labels[~is_clear] = self._by_id(ids[~is_clear], table)
+                return labels
         if not all_known:
             unknown = ", ".join(f"#{colour:06x}" for colour in np.unique(rgb[labels == UNLISTED])[:6])
             raise UnderfootError(

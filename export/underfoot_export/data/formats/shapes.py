@@ -30,6 +30,7 @@ class Drawing:
 
     def draw(self, table: ClassTable, shape: Size) -> np.ndarray:
         size = self.size or shape
+        part = "its size"
         try:
             check_size(size[1], size[0])
             unknown = sorted({name for name, _ in self.shapes if table.label_of(name) is None})
@@ -40,15 +41,16 @@ class Drawing:
                 )
             labels = np.full(size, UNKNOWN, np.uint8)
             for name, geometry in self.shapes:
+                part = f"a shape of {name[:40]}"
                 labels[self.cover(geometry, size)] = table.label_of(name) or 0
         except (ValueError, TypeError, KeyError, IndexError, OverflowError, OSError) as error:
-            raise UnderfootError(
-                f"{self.path}, {self.picture}: a shape is damaged ({error}); export it again"
-            ) from None
+            raise UnderfootError(f"{self.path}, {self.picture}: {part} is damaged ({error}); export it again") from None
         return labels
 
 
 def as_points(values: Any) -> np.ndarray:
+    if np.size(values) % 2:
+        raise ValueError("a point lacks its y")
     points = np.array(values, float).reshape(-1, 2)
     if not (np.abs(points) < 4 * MAX_SIDE).all():
         raise ValueError("a point lies far outside the picture")

@@ -6,6 +6,8 @@ from collections.abc import Generator
 from concurrent import futures
 from typing import Any
 
+import numpy as np
+
 from underfoot.config.sections import SourceConfig
 from underfoot.errors import SensorError, UnderfootError
 from underfoot.sources.base import Frame
@@ -25,12 +27,15 @@ def picamera2_class() -> Any:
         from picamera2 import Picamera2
     except Exception as error:  # a clash between binary modules surfaces as any kind of error
         if "numpy" in str(error).lower() or "_ARRAY_API" in str(error):
-            remedy = "it needs numpy 1, so run: pip install 'numpy<2' 'opencv-contrib-python-headless<4.12'"
+            remedy = (
+                f"it was built for another NumPy than {np.__version__}, which is installed; "
+                "on Bookworm, run: pip install 'numpy<2' 'opencv-contrib-python-headless<4.12'"
+            )
         else:
             remedy = (
                 "run `sudo apt install python3-picamera2`, and make the virtual environment with --system-site-packages"
             )
-        raise UnderfootError(f"picamera2 cannot be imported ({str(error)[:120]}); {remedy}") from None
+        raise UnderfootError(f"picamera2 cannot be imported ({str(error)[:120]}); {remedy}") from error
     return Picamera2
 
 

@@ -1,4 +1,4 @@
-"""The image topic of any ROS 2 bag."""
+"""The image topic of any ROS bag."""
 
 from collections.abc import Generator
 from dataclasses import replace
@@ -30,11 +30,12 @@ class BagTopic(Source):
         }
         chosen = [name for name in counts if topic is None or name.strip("/") == topic.strip("/")]
         if len(chosen) != 1:
-            found = f"{', '.join(counts)}; choose one with --topic" if counts else "no image topic"
+            types = ", ".join(sorted({message_type for message_type, _ in self._bag.topics.values()}))[:300]
+            found = f"{', '.join(counts)}; choose one with --topic" if counts else f"no image topic, but: {types}"
             raise UnderfootError(f"{path}: expected {topic or 'one image topic'}, found {found}")
         self._topic = chosen[0]
         self.name = f"{path} {self._topic}"
-        self.count = counts[self._topic]
+        self.count = counts[self._topic] or None
 
     def frames(self) -> Generator[Frame, None, None]:
         start_ns = None

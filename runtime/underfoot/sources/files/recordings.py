@@ -1,4 +1,4 @@
-"""Finding and opening recordings and ROS 2 bags. Their libraries are optional, so they load only when needed."""
+"""Finding and opening recordings and ROS bags. Their libraries are optional, so they load only when needed."""
 
 import os
 from collections.abc import Generator, Iterator
@@ -6,17 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from underfoot.config.settings import Settings
+from underfoot.images.reading import sorted_out
 from underfoot.recording.about import Run
 from underfoot.sources.base import Frame, Source
 from underfoot.system.extras import require
 
-SUFFIXES = (".mcap", ".db3")
+SUFFIXES = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd", ".bag.active")
 
 
 def is_recording(path: Path) -> bool:
     if not os.path.exists(path):  # its quota may have taken the first part
         return path.suffix.lower() == ".mcap" and bool(_parts_left(path))
-    return any(entry.suffix.lower() in SUFFIXES for entry in (path.iterdir() if path.is_dir() else [path]))
+    names = os.listdir(path) if path.is_dir() else [path.name]
+    bags = sum(name.lower().endswith(SUFFIXES) and not name.startswith("._") for name in names)
+    # A folder of pictures may hold a recording of them, and a bag's folder a preview.
+    return bags > 0 and (path.is_file() or "metadata.yaml" in names or bags >= len(sorted_out(path)[0]))
 
 
 def _parts_left(first: Path) -> list[Path]:

@@ -1,10 +1,11 @@
-"""Consecutive frames in one .npy file."""
+"""Consecutive frames in one .npy or TIFF file."""
 
 from collections.abc import Generator
 from pathlib import Path
 
 from underfoot.errors import FrameError
-from underfoot.images.raw import as_frame, open_stack
+from underfoot.images.reading import naming
+from underfoot.images.stacks import opened_stack
 from underfoot.sources.base import Frame, Source
 
 
@@ -16,21 +17,14 @@ class Stack(Source):
         self.name = str(path)
         self._path = path
         self._band = band
-        try:
-            stack = open_stack(path)
-            as_frame(stack[0], band)  # what is wrong with one frame's type or bands is wrong with all
-        except FrameError as error:
-            raise FrameError(f"{path}: {error}") from None
-        self.count = len(stack)
+        with naming(path), opened_stack(path, band) as frames:
+            frames[0]()  # what is wrong with one frame's type or bands is wrong with all
+            self.count = len(frames)
 
     def frames(self) -> Generator[Frame, None, None]:
-        for number in range(self.count):
-            yield self._read(number)
-
-    def _read(self, number: int) -> Frame:
-        try:
-            # Mapped afresh each time, or every page read would stay in this process's memory.
-            stack = open_stack(self._path)
-            return Frame(as_frame(stack[number], self._band).copy(), number)
-        except FrameError as error:
-            return Frame(None, number, problem=f"{self.name}, frame {number}: {error}")
+        with naming(self._path), opened_stack(self._path, self._band) as frames:
+            for number, read in enumerate(frames):
+                try:
+                    yield Frame(read(), number)
+                except FrameError as error:
+                    yield Frame(None, number, problem=f"{self.name}, frame {number}: {error}")

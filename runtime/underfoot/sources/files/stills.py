@@ -1,14 +1,17 @@
 """An image, or a folder of them."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 
 from underfoot.errors import FrameError, UnderfootError
-from underfoot.images.reading import SUFFIXES, image_names, read_frame
+from underfoot.images.reading import SUFFIXES, read_frame, sorted_out
 from underfoot.sources.base import Frame, Source
 from underfoot.system.prefetch import prefetched
+
+log = logging.getLogger(__name__)
 
 
 class Stills(Source):
@@ -20,14 +23,12 @@ class Stills(Source):
     def __init__(self, path: Path, band: int | None = None) -> None:
         self.name = str(path)
         self._band = band
-        if path.is_dir():
-            self._folder = path
-            self._files = image_names(path)
-        else:
-            self._folder = path.parent
-            self._files = [path.name]
+        self._folder = path if path.is_dir() else path.parent
+        self._files, others = sorted_out(path) if path.is_dir() else ([path.name], [])
         if not self._files:
             raise _no_images(path)
+        if others:
+            log.warning("%s: left out %d that are no known pictures (%s).", path, len(others), ", ".join(others[:5]))
         self.count = len(self._files)
         self._stems = Counter(_stem(file).casefold() for file in self._files)
 
