@@ -66,6 +66,7 @@ def test_each_tools_file_gives_its_lens(tmp_path, text, fisheye, distortion):
     [
         (KALIBR + KALIBR.replace("cam0", "cam1"), "2 cameras"),
         (INI + INI, "2 cameras"),
+        ("k: " + "[" * 5000, "nested"),
         (KALIBR.replace("pinhole", "omni"), "omni"),
         (KALIBR.replace("radtan", "fov"), "fov"),
         (INFO.format("equidistant", [0.1] * 5), "at most 4 coefficients for a fisheye lens, found 5"),

@@ -220,7 +220,7 @@ def test_opencvs_own_calibration_files_are_read(tmp_path, suffix):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("image_width", "wide"), ("512.0", "0"), ("plumb_bob", "omni"), ("plumb_bob", "equidistant"), (": 640", ": [")],
+    [("image_width", "wide"), ("512.0", "0"), ("plumb_bob", "omni"), (": 640", ": [")],
 )
 def test_a_bad_calibration_is_named(tmp_path, old, new):
     path = write_calibration(tmp_path / "c.yaml")

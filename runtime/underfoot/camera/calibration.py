@@ -104,20 +104,9 @@ def _xml_entries(text: str) -> dict[str, Any]:
 
 
 def _yaml_entries(text: str) -> dict[str, Any]:
-    import yaml
+    from underfoot.system.plain_yaml import first_mapping
 
-    class Plain(yaml.BaseLoader):  # reads every value as text and ignores tags, such as OpenCV's own
-        def compose_node(self, parent: Any, index: Any) -> Any:
-            if self.check_event(yaml.AliasEvent):
-                raise ValueError("it uses aliases")
-            return super().compose_node(parent, index)
-
-    try:
-        # OpenCV's first line is not YAML; `ros2 topic echo` ends its message with a separator.
-        documents = yaml.load_all(text.replace("%YAML:", "#", 1), Plain)
-        return dict(next(filter(None, documents), {}))
-    except yaml.YAMLError as error:
-        raise ValueError(error) from None
+    return first_mapping(text.replace("%YAML:", "#", 1))  # OpenCV's first line is not YAML
 
 
 def _required_values(entries: dict[str, Any]) -> dict[str, Any]:

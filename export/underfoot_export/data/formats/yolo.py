@@ -5,9 +5,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-import yaml
 
 from underfoot import UnderfootError
+from underfoot.system.plain_yaml import first_mapping
 from underfoot_export.data.class_table import Declared
 
 from .base import SPLITS, Found, LabelledImage, Pictures, missing_picture, read_text
@@ -49,12 +49,11 @@ def _settings(files: list[Path]) -> dict[str, Any] | None:
     for path in files:
         if path.suffix.lower() in (".yaml", ".yml") and path.stat().st_size < MAX_YAML_BYTES:
             try:
-                document = yaml.load(read_text(path), yaml.BaseLoader)  # all is text, even a class called no
-            except (yaml.YAMLError, RecursionError) as error:
-                raise UnderfootError(f"{path}: expected YAML ({' '.join(str(error).split())[:150]})") from None
-            names = document.get("names") if isinstance(document, dict) else None
-            if names and all(isinstance(name, str) for name in (names.values() if isinstance(names, dict) else names)):
-                return None if isinstance(names, str) else dict(document)
+                document = first_mapping(read_text(path))
+            except ValueError as error:
+                raise UnderfootError(f"{path}: expected YAML ({str(error)[:150]}); correct it") from None
+            if isinstance(document.get("names"), list | dict):
+                return document
     listed = next((path for path in files if path.name in NAME_LISTS), None)
     return {"names": [line.strip() for line in read_text(listed).splitlines() if line.strip()]} if listed else None
 
