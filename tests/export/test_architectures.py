@@ -14,6 +14,7 @@ from underfoot.model.file import load_model, open_session
 from underfoot_export.graphs.builder import Graph
 from underfoot_export.graphs.writer import serialise
 from underfoot_export.training.network import architectures
+from underfoot_export.training.network.adapt import FROZEN
 from underfoot_export.training.network.numpy_net import NOVELTY_WEIGHT, NumpyNet
 from underfoot_export.training.network.onnx_net import OnnxLayers
 from underfoot_export.training.network.rehearsal import Rehearsal
@@ -59,7 +60,8 @@ def test_the_graph_computes_what_torch_does(tiny_is_the_default, name):
 
 
 @pytest.mark.parametrize("name", EVERY_WIRING)
-def test_the_numpy_net_has_torchs_outputs_and_gradients(tiny_is_the_default, name, rng):
+@pytest.mark.parametrize("frozen", [(), FROZEN])
+def test_the_numpy_net_has_torchs_outputs_and_gradients(tiny_is_the_default, name, frozen, rng):
     torch.manual_seed(0)
     net = TorchNet(name, 20, 3).eval()
     cells = torch.randn(2, 20, 16, 32)
@@ -75,14 +77,16 @@ def test_the_numpy_net_has_torchs_outputs_and_gradients(tiny_is_the_default, nam
     )
     (loss + NOVELTY_WEIGHT * 16 * 32 * novelty).backward()
 
-    ours = NumpyNet(name, net.weights(), 3)
+    ours = NumpyNet(name, net.weights(), 3, frozen)
     np.testing.assert_allclose(ours.raw(cells.numpy())[0], outputs.logits.detach(), atol=1e-4)
     rehearsal = Rehearsal(
         labels=labels,
         label_weights=np.pad(weights, (0, 253)),
         opinions=np.zeros((2, 3, 16, 32), np.uint8),
     )
-    for layer, gradient in ours.gradients(cells.numpy(), partial(rehearsal.gradient, np.arange(2)), strange).items():
+    gradients = ours.gradients(cells.numpy(), partial(rehearsal.gradient, np.arange(2)), strange)
+    assert set(gradients) == set(net.convs) - set(frozen)
+    for layer, gradient in gradients.items():
         conv = net.convs[layer]
         gain = (conv.norm.weight / (conv.norm.running_var + conv.norm.eps).sqrt()).detach().numpy() if conv.norm else 1
         wanted = conv.weight.grad.numpy().T

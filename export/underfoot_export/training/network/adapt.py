@@ -36,11 +36,14 @@ from .spreading import Eye, Spread
 log = logging.getLogger(__name__)
 
 # Learning rates, as shares of each layer's own size of weights.
-RATE = 0.015
+RATE = 0.025
 LOGITS_RATE = 0.1
-LEAST_STEPS = 260
+LEAST_STEPS = 200
 MOST_STEPS = 3000
-KEPT = 0.2  # it ends this far back towards the base's weights, and so forgets less of the base's hazards
+# The weights end this far back towards the base's, and so forget less. The better it knows the ground, the further.
+KEPT = (0.2, 0.7)
+AGREEMENTS = (0.53, 0.66)  # of the base with the user's labels, at which those hold
+FROZEN = ("down2a", "down2b")  # these see only texture and colour, and are a fifth of the work
 MOST_UNLABELLED = 100  # frames
 BATCH = 8
 SHARDS = 2  # of a step; fixed, so that the model does not depend on the machine's cores
@@ -91,13 +94,14 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
         credit=_joined_credit(options.credit, base.spec.credit),
     )
     first_weights = base.weights | {"logits": _first_logits(base, inheritance, spread.taken_for)}
-    net = NumpyNet(base.architecture, first_weights, len(inheritance.classes))
+    net = NumpyNet(base.architecture, first_weights, len(inheritance.classes), FROZEN if knows else ())
     finish = Finish(net, mixing, base.temperature)
     with threadpool_limits(1):  # the net's products are too small to share, and waiting threads would spin
         first = {name: matrix.copy() for name, matrix in net.matrices.items()}
         _fit(net, pool, rehearsal, steps=steps, options=options)
+        kept = np.interp(spread.agreement, AGREEMENTS, KEPT) if knows else 0
         for name, matrix in net.matrices.items():
-            matrix += knows * KEPT * (first[name] - matrix)
+            matrix += kept * (first[name] - matrix)
         samples = pool.familiar_samples()
         if options.upright and base.novelty_threshold is not None:  # the user's own ground is familiar from now on
             _, novelty = net.raw(samples)
@@ -175,14 +179,15 @@ def _cells(
 
 def _fit(net: NumpyNet, pool: _Pool, rehearsal: Rehearsal, *, steps: int, options: AdaptOptions) -> None:
     rng = np.random.default_rng(options.seed)
-    kernels = {name: matrix[:-1] for name, matrix in net.matrices.items()}
+    kernels = {name: matrix[:-1] for name, matrix in net.learning.items()}
     # The weights sit on 7-bit steps, and would be rounded back to them from any change of under half a step.
     for kernel in kernels.values():
         kernel += rng.uniform(-0.5, 0.5, kernel.shape) * np.abs(kernel).max(0) / 64
     # Batch normalisation was folded into the weights, so each unit has a scale of its own.
-    rates = {name: RATE * np.sqrt(np.square(kernel).mean(0)) for name, kernel in kernels.items()}
+    rate = RATE * min(steps / LEAST_STEPS, 1) ** 0.5  # a shorter training has no time to recover from long strides
+    rates = {name: rate * np.sqrt(np.square(kernel).mean(0)) for name, kernel in kernels.items()}
     rates["logits"] = LOGITS_RATE * np.sqrt(np.square(kernels["logits"]).mean())
-    adam = Adam(list(net.matrices.values()), list(rates.values()), steps=steps)
+    adam = Adam(list(net.learning.values()), list(rates.values()), steps=steps)
 
     def gradients(chosen: np.ndarray) -> Matrices:
         return net.gradients(cell_values(pool.cells[chosen]), partial(rehearsal.gradient, chosen), pool.strange[chosen])
@@ -191,4 +196,4 @@ def _fit(net: NumpyNet, pool: _Pool, rehearsal: Rehearsal, *, steps: int, option
         for _ in trange(steps, desc="Fitting", unit=" steps", mininterval=1):
             batch = rng.integers(len(pool.cells), size=options.batch or BATCH)
             shards = list(threads.map(gradients, np.array_split(batch, SHARDS)))
-            adam.step([reduce(np.add, (shard[name] for shard in shards)) for name in net.matrices])
+            adam.step([reduce(np.add, (shard[name] for shard in shards)) for name in kernels])

@@ -1,6 +1,6 @@
 """The net in NumPy, with its gradients, so that adapting it needs no torch. Arrays have their channels last."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -23,7 +23,7 @@ class _Value:
     """An array between two layers, and the loss's gradient there."""
 
     array: np.ndarray
-    is_input: bool = False  # which needs no gradient
+    is_fixed: bool = False  # no weight that learns lies before it, so it needs no gradient
     gradient: np.ndarray | None = None
 
     def add_gradient(self, gradient: np.ndarray) -> None:
@@ -31,8 +31,10 @@ class _Value:
 
 
 class NumpyNet:
-    def __init__(self, architecture: str, weights: Weights, classes: int) -> None:
+    def __init__(self, architecture: str, weights: Weights, classes: int, frozen: Collection[str] = ()) -> None:
+        """The `frozen` layers, which must be the first ones, get no gradients."""
         self.architecture = architecture
+        self._frozen = frozen
         self._classes = classes
         self.matrices: Matrices = {}
         self._shapes = {}
@@ -40,6 +42,10 @@ class NumpyNet:
             channels_last = kernel.transpose(2, 3, 1, 0)
             self._shapes[name] = channels_last.shape
             self.matrices[name] = np.vstack([channels_last.reshape(-1, len(bias)), bias]).astype(np.float32)
+
+    @property
+    def learning(self) -> Matrices:
+        return {name: matrix for name, matrix in self.matrices.items() if name not in self._frozen}
 
     def weights(self) -> Weights:
         return {
@@ -63,7 +69,7 @@ class NumpyNet:
 
         `at_logits` gives the first loss's gradient at the logits.
         """
-        tape = _Tape(self.matrices)
+        tape = _Tape(self.matrices, self._frozen)
         outputs = self._run(tape, cells)
         outputs.logits.gradient = at_logits(outputs.logits.array)
         novelty = outputs.novelty.array
@@ -72,15 +78,16 @@ class NumpyNet:
         return tape.rewind()
 
     def _run(self, tape: "_Tape", cells: np.ndarray) -> Outputs:
-        channels_last = _Value(np.ascontiguousarray(cells.transpose(0, 2, 3, 1)), is_input=True)
+        channels_last = _Value(np.ascontiguousarray(cells.transpose(0, 2, 3, 1)), is_fixed=True)
         return ARCHITECTURES[self.architecture](tape, channels_last, self._classes)
 
 
 class _Tape:
     """Layers that run at once, and remember how to pass a gradient back."""
 
-    def __init__(self, matrices: Matrices) -> None:
+    def __init__(self, matrices: Matrices, frozen: Collection[str] = ()) -> None:
         self._matrices = matrices
+        self._frozen = frozen
         self._steps: list[tuple[_Value, Backward]] = []
         self._gradients: Matrices = {}
 
@@ -97,38 +104,27 @@ class _Tape:
         gradients = self._gradients  # not through `self`, or the tape would be a cycle that waits for the collector
         kernel = self._matrices[name][:-1]
         bias = self._matrices[name][-1]
-        count, in_rows, in_columns, depth = x.array.shape
-        out_shape = count, in_rows // stride, in_columns // stride
-        pad = (size - 1) // 2
-        inside = np.s_[:, pad : pad + in_rows, pad : pad + in_columns]
-        padded = x.array
-        if pad:
-            padded = np.zeros((count, in_rows + 2 * pad, in_columns + 2 * pad, depth), np.float32)
-            padded[inside] = x.array
-        windows = sliding_window_view(padded, (size, size), (1, 2))[:, ::stride, ::stride]
-        patches = windows.transpose(0, 1, 2, 4, 5, 3).reshape(-1, size * size * depth)
-        out = (patches @ kernel).reshape(*out_shape, width)
+        count, rows, columns, _ = x.array.shape
+        patches = _patches(x.array, size, stride)
+        out = (patches @ kernel).reshape(count, rows // stride, columns // stride, width)
         out += bias
         if skip:
             out += skip.array
         if relu:
             np.maximum(out, 0, out=out)
+        if name in self._frozen:
+            return _Value(out, is_fixed=True)
 
         def backward(gradient: np.ndarray) -> None:
             if relu:
-                gradient = gradient * np.sign(out)  # which is the derivative, since no output is negative
+                gradient = gradient * (out > 0)
             flat = gradient.reshape(len(patches), -1)
             gradients[name] = np.vstack([patches.T @ flat, np.ones(len(flat), np.float32) @ flat])
             if skip:
                 was_broadcast = skip.array.shape != gradient.shape
                 skip.add_gradient(gradient.sum((1, 2), keepdims=True) if was_broadcast else gradient)
-            if not x.is_input:
-                at_patches = (flat @ kernel.T).reshape(*out_shape, size, size, depth)
-                total = np.zeros_like(padded)
-                for row, column in np.ndindex(size, size):
-                    places = np.s_[:, row : row + in_rows : stride, column : column + in_columns : stride]
-                    total[places] += at_patches[:, :, :, row, column]
-                x.add_gradient(total[inside])
+            if not x.is_fixed:
+                x.add_gradient(_at_input(gradient, kernel.reshape(size, size, -1, width), stride))
 
         return self._record(out, backward)
 
@@ -157,6 +153,35 @@ class _Tape:
         value = _Value(array)
         self._steps.append((value, backward))
         return value
+
+
+def _patches(array: np.ndarray, size: int, stride: int) -> np.ndarray:
+    """A row for each place of a convolution, with all that it sees there."""
+    count, rows, columns, depth = array.shape
+    if pad := (size - 1) // 2:
+        padded = np.zeros((count, rows + 2 * pad, columns + 2 * pad, depth), np.float32)
+        padded[:, pad:-pad, pad:-pad] = array
+        array = padded
+    if size > 1:
+        array = sliding_window_view(array, (size, size), (1, 2)).transpose(0, 1, 2, 4, 5, 3)
+    return array[:, ::stride, ::stride].reshape(-1, size * size * depth)
+
+
+def _at_input(gradient: np.ndarray, kernel: np.ndarray, stride: int) -> np.ndarray:
+    """The gradient at a convolution's input, from that at its output. `kernel` is rows x columns x in x out."""
+    count, rows, columns, width = gradient.shape
+    size, _, depth, _ = kernel.shape
+    if stride == 1:  # a convolution again, which is quicker than adding up patches
+        turned = kernel[::-1, ::-1].swapaxes(2, 3).reshape(-1, depth)
+        return (_patches(gradient, size, 1) @ turned).reshape(count, rows, columns, depth)
+    at_patches = (gradient.reshape(-1, width) @ kernel.reshape(-1, width).T).reshape(
+        count, rows, columns, size, size, -1
+    )
+    pad = (size - 1) // 2
+    total = np.zeros((count, stride * rows + 2 * pad, stride * columns + 2 * pad, depth), np.float32)
+    for row, column in np.ndindex(size, size):
+        total[:, row::stride, column::stride][:, :rows, :columns] += at_patches[:, :, :, row, column]
+    return total[:, pad : pad + stride * rows, pad : pad + stride * columns]
 
 
 @cache

@@ -77,6 +77,8 @@ class Spread:
         truths = np.eye(same.shape[1], dtype=np.float32)[labels[chosen]]
         # What the base calls each labelled class, as shares of it: the base's classes x ours.
         self.taken_for = cells.opinions.T @ truths / np.maximum(truths.sum(0), 1)
+        # The base's mean share, at a labelled cell, of the class of that very name.
+        self.agreement = float((cells.opinions @ same * truths).sum() / max(len(chosen), 1))
         self._meanings = _meanings(self.taken_for, inheritance)
         self._floor = np.where(same.any(0) | truths.any(0), np.float32(DOUBT), np.float32(1e-9))
         self._landmarks = cells.looks[_fair_sample(labels[chosen], LANDMARKS, rng)]
