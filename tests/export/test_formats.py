@@ -174,6 +174,7 @@ FORMATS = {
         "other/a.png": PICTURE[:40],
     },
     "LabelMe, renamed": {"b.json": labelme(), "b.png": PICTURE, "other/a.png": PICTURE[:40]},
+    "LabelMe, beside a stray mask": {"a.png": PICTURE, "a.json": labelme(), "a_mask.png": IDS[::-1]},
     "arrays": OURS | {"train/labels/a.npy": IDS.astype(np.int64)},
     "a class at 255": {
         "classes.csv": TABLE.replace("3,sky", "255,sky"),

@@ -10,9 +10,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 
-from underfoot import Mounting, UnderfootError
+from underfoot import Mounting, UnderfootError, open_source
 from underfoot.ros.cdr import decoded
 from underfoot.ros.images import pixels_of
 from underfoot_export.data.opening import open_dataset
@@ -20,6 +23,7 @@ from underfoot_export.data.opening import open_dataset
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("export", "runtime")]
 import test_bags as bags
 import test_calibration as calibration
+import test_video as video
 from test_formats import FORMATS, PICTURE, put
 
 SECONDS = float(os.environ.get("FUZZ_S", 600))
@@ -123,3 +127,21 @@ def test_image_messages():
     # Only their starts are changed, since the rest is pixels.
     starts = {name: data[:120] for name, data in seeds.items()}
     fuzz(starts, lambda name, start: pixels_of(decoded(start + seeds[name][120:], sent[name].__msgtype__)))
+
+
+def test_frame_files(tmp_path):
+    """Libraries parse these, so this tries what is made of their answers."""
+    tifffile.imwrite(tmp_path / "a.tif", PICTURE, compression="lzw")
+    tifffile.imwrite(tmp_path / "b.tif", np.float32([PICTURE[..., 0] / 7] * 2), photometric="minisblack")
+    np.save(tmp_path / "c.npy", PICTURE)
+    for name, mode in {"d.tif": "P", "e.png": "RGBA", "f.jpg": "RGB", "g.webp": "RGB"}.items():
+        Image.fromarray(PICTURE).convert(mode).save(tmp_path / name)
+    for name in ("h.mp4", "i.mkv", "j.avi"):
+        video.write(tmp_path / name, ticks=range(4))
+
+    def load(path, data):
+        path.write_bytes(data)
+        for _ in open_source(path).frames():
+            pass
+
+    fuzz({path: path.read_bytes() for path in sorted(tmp_path.iterdir())}, load)

@@ -33,10 +33,11 @@ def mask_folders(folder: Path) -> tuple[Path | None, Path | None]:
     return _first_named(IMAGE_FOLDERS, inner), _first_named(MASK_FOLDERS, inner)
 
 
-def read_masks(folder: Path, files: list[Path], elsewhere: Pictures | None) -> Found | None:
+def read_masks(folder: Path, files: list[Path], elsewhere: Pictures | None, *, beside: bool) -> Found | None:
+    """With `beside`, masks may also lie among their pictures."""
     found = Found()
     pictures = [path for path in files if is_image(path)]
-    for layout in _layouts(folder):
+    for layout in _layouts(folder, beside=beside):
         images = [path for path in pictures if layout.image_folder and path.is_relative_to(layout.image_folder)]
         masks = [path for path in pictures if path.is_relative_to(layout.mask_folder)]
         if layout.image_folder == layout.mask_folder:
@@ -50,7 +51,7 @@ def read_masks(folder: Path, files: list[Path], elsewhere: Pictures | None) -> F
     return found
 
 
-def _layouts(folder: Path) -> Iterator[_Layout]:
+def _layouts(folder: Path, *, beside: bool) -> Iterator[_Layout]:
     image_folder, mask_folder = mask_folders(folder)
     twins = [(folder / re.sub(TWIN_ENDING, "", entry.name), entry) for entry in sorted(folder.iterdir())]
     twins = [(images, masks) for images, masks in twins if images != masks and images.is_dir()]
@@ -58,7 +59,7 @@ def _layouts(folder: Path) -> Iterator[_Layout]:
         yield _Layout(image_folder, mask_folder)
     elif twins:
         yield from (_Layout(images, masks, split_named(images.name)) for images, masks in twins)
-    else:  # each mask lies beside its picture
+    elif beside:
         yield _Layout(folder, folder)
 
 

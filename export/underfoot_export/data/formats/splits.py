@@ -14,7 +14,8 @@ def assign_splits(found: Found, root: Path, files: list[Path]) -> None:
     if "train" not in splits and not listed:  # a folder that is merely called test
         return
     found.samples = [replace(sample, split=split) for sample, split in zip(found.samples, splits, strict=True)]
-    if loose := [sample.image.name for sample in found.samples if not sample.split]:
+    loose = [sample.image.name for sample in found.samples if not sample.split]
+    if loose and "train" in splits:
         found.notes.append(f"{len(loose)} frames are in no split, and are left out ({', '.join(loose[:5])})")
 
 
@@ -31,4 +32,5 @@ def _listed(files: list[Path], pictures: Pictures) -> dict[Path, str]:
 
 def _by_folder(image: Path, root: Path) -> str:
     folders = image.parent.relative_to(root).parts if image.is_relative_to(root) else ()
-    return next((SPLITS[name] for folder in folders if (name := folder.lower().rstrip("0123456789")) in SPLITS), "")
+    names = (re.sub(r"20\d\d$", "", folder.lower()) for folder in folders)  # COCO adds the year
+    return next((SPLITS[name] for name in names if name in SPLITS), "")
