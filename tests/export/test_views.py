@@ -7,7 +7,7 @@ import pytest
 from underfoot_export.augment import light
 from underfoot_export.augment.barriers import add_barrier
 from underfoot_export.augment.camera import recoloured
-from underfoot_export.augment.carpets import carpet, patch_of
+from underfoot_export.augment.carpets import carpet, level_patch
 from underfoot_export.augment.collage import cut_figures
 from underfoot_export.augment.library import Library
 from underfoot_export.augment.scene import Scene
@@ -112,12 +112,12 @@ def test_only_what_stands_free_on_the_ground_is_a_figure():
 
 def test_a_carpet_shows_nothing_but_real_ground_and_none_that_is_as_plain_as_a_wall(rng):
     scene = two_tone()
-    assert patch_of(scene, rng, wanted=GROUND) is None
+    assert level_patch(scene, rng, level=GROUND) is None
     scene.pixels[100:] = rng.integers(60, 140, (156, 512, 3))
     scene.labels[150:200, 200:260] = 7
     scene.pixels[150:200, 200:260] = 255
     for _ in range(20):
-        view = carpet(patch_of(scene, rng, wanted=GROUND), (512, 256), rng)
+        view = carpet(level_patch(scene, rng, level=GROUND), (512, 256), rng)
         assert view.pixels.shape == (256, 512, 3) and view.pixels.max() < 140 and not view.labels.any()
 
 

@@ -1,4 +1,4 @@
-"""Walls, blocks and posts. Most have no texture to be known by, and they may be the colour of the ground."""
+"""Plain walls, blocks and posts. They have no texture to be known by, and may be the colour of the ground."""
 
 import cv2
 import numpy as np
@@ -20,10 +20,8 @@ SIZES = np.array(
 CHANCES = (0.16, 0.37, 0.47)
 
 
-def add_barrier(
-    scene: Scene, label: int, rng: np.random.Generator, *, ground: np.ndarray, face: np.ndarray | None = None
-) -> None:
-    """Stand one on the ground. `ground` says which labels are ground, and `face` is a picture to cover it with."""
+def add_barrier(scene: Scene, label: int, rng: np.random.Generator, *, ground: np.ndarray) -> None:
+    """Stand one on the ground. `ground` says which labels are ground."""
     view, labels = scene
     on_ground = ground[labels[::4, ::4]]
     spot = random_spot(on_ground, rng)
@@ -32,8 +30,7 @@ def add_barrier(
     least, most = np.log(rng.choice(SIZES, p=CHANCES))
     width, height = np.maximum(np.exp(rng.uniform(least, most)) * labels.shape[::-1], 6).astype(int)
     colour = _colour(view[::4, ::4][on_ground].mean(0), rng)
-    paint = colour if face is None else _covering(face, (height, width), rng, light=colour.mean())
-    pixels = tinted(_shading((height, width), rng), paint)
+    pixels = tinted(_shading((height, width), rng), colour)
     place(scene, pixels, _outline((height, width), rng), label=label, spot=spot)
 
 
@@ -47,20 +44,11 @@ def _colour(ground_colour: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return paint_colour(light, rng)
 
 
-def _covering(face: np.ndarray, size: tuple[int, int], rng: np.random.Generator, *, light: float) -> np.ndarray:
-    """The face beside its mirror images, about as bright as `light`."""
-    zoom = rng.uniform(0.5, 1.5)
-    matrix = np.column_stack([np.eye(2) * zoom, -zoom * rng.uniform(0, face.shape[1::-1])])
-    covering = cv2.warpAffine(face, matrix, size[::-1], borderMode=cv2.BORDER_REFLECT)
-    return covering * np.float32((light / (face.mean() + 1)) ** 0.5)
-
-
 def _shading(size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     height, width = size
     shade = np.ones(size, np.float32)
-    if rng.random() < 0.6:  # weathered, or mottled
-        stains = rng.uniform(0, 0.06) * grain(height, width, rng) + rng.uniform(0, 0.08) * swell(height, width, rng)
-        shade += stains * rng.choice((1, 1, 2))
+    if rng.random() < 0.55:  # weathered
+        shade += rng.uniform(0, 0.06) * grain(height, width, rng) + rng.uniform(0, 0.08) * swell(height, width, rng)
     if rng.random() < 0.4:  # its top shows
         shade[: int(height * rng.uniform(0.03, 0.3))] *= rng.uniform(1.05, 1.4)
     if rng.random() < 0.4:  # and a side

@@ -11,9 +11,9 @@ LEAST_CONTRAST = 0.05  # a plainer one could as well be a wall
 STEP = 4  # pixels between the rows that are searched, and twice as many between the columns
 
 
-def patch_of(scene: Scene, rng: np.random.Generator, *, wanted: np.ndarray) -> Scene | None:
-    """One of the larger rectangles that hold only labels which are `wanted`, if there is any."""
-    inside = np.pad(wanted[scene.labels[::STEP, :: 2 * STEP]], 1).view(np.uint8)
+def level_patch(scene: Scene, rng: np.random.Generator, *, level: np.ndarray) -> Scene | None:
+    """One of the larger rectangles that hold only labels which are `level`, if there is any."""
+    inside = np.pad(level[scene.labels[::STEP, :: 2 * STEP]], 1).view(np.uint8)
     room = cv2.distanceTransform(inside, cv2.DIST_C, 3)[1:-1, 1:-1] - 1
     places = np.argwhere(room >= max(0.7 * room.max(), LEAST_HEIGHT / 2 / STEP))
     if not len(places):

@@ -12,7 +12,6 @@ from .people import add_person
 from .props import add_obstacle, add_puddle
 from .roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, first_hazard, with_role
 from .scene import Scene
-from .strangers import add_thick_haze
 from .surfaces import dry_ground, lay, open_water
 
 DRAWN = MAX_CLASSES  # added to the label of what is drawn, to tell it from the user's own labels
@@ -64,7 +63,7 @@ class Hazards:
                 labels[cv2.dilate((drawn == kind).view(np.uint8), MARGIN) > 0] = DRAWN + label
         if rng.random() >= FOG:
             return False
-        add_thick_haze(view, rng)
+        _add_thick_fog(view, rng)
         labels[:] = UNKNOWN
         return True
 
@@ -76,3 +75,9 @@ class Hazards:
         ground = np.where(drivable | (labels == UNKNOWN), np.uint8(_GROUND), np.uint8(_OTHER))
         ground[:horizon] = _OTHER
         return horizon, ground
+
+
+def _add_thick_fog(view: np.ndarray, rng: np.random.Generator) -> None:
+    """Add fog that is even, or thins a little towards the vehicle."""
+    clear = rng.uniform(0.02, 0.22) * np.linspace(rng.uniform(0.2, 1), 1, len(view), dtype=np.float32)[:, None, None]
+    view[:] = clear * view + (1 - clear) * np.float32(rng.uniform(140, 235))

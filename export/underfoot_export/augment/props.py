@@ -13,7 +13,7 @@ from .scene import Scene
 from .textures import WARM, grain, paint_colour, swell
 
 ASPECTS = {"rock": 0.65, "log": 0.16, "post": 5.0, "box": 1.0}  # height over width
-CHANCES = (0.45, 0.15, 0.12, 0.28)  # of those shapes
+CHANCES = (0.25, 0.15, 0.2, 0.4)  # of those shapes
 
 
 def add_obstacle(scene: Scene, label: int, rng: np.random.Generator, *, ground: np.ndarray) -> None:
@@ -63,7 +63,7 @@ def _surface(shape: str, size: tuple[int, int], rng: np.random.Generator, *, lig
     """An obstacle's pixels."""
     height, width = size
     down, across = _axes(height, width)
-    roughness = rng.uniform(0.02, 0.25) if shape in ("rock", "log") else rng.uniform(0, 0.08)
+    roughness = rng.uniform(0.08, 0.25) if shape in ("rock", "log") else rng.uniform(0, 0.08)
     shade = 1 + rng.normal(0, 0.25) * across - rng.uniform(0, 0.35) * down + roughness * grain(height, width, rng)
     if shape == "box" and rng.random() < 0.3:  # painted, and evenly lit
         shade = np.ones_like(shade)

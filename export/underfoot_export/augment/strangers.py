@@ -31,9 +31,6 @@ def stranger(
         return _snowy(view, ground[labels], rng)
     if 0.42 <= draw < 0.52 and has_sky:
         return cv2.resize(np.rot90(view, int(rng.integers(1, 4))).copy(), view.shape[1::-1])
-    if 0.52 <= draw < 0.67 and has_sky:
-        add_thick_haze(view, rng)
-        return view
     draw = rng.random()
     if draw < 0.55:
         return _town_from_above(view, scene, rng)
@@ -53,13 +50,6 @@ def maybe_in_false_colour(view: np.ndarray, rng: np.random.Generator) -> np.ndar
     if rng.random() >= 0.2:
         return view
     return cv2.applyColorMap(cv2.cvtColor(view, cv2.COLOR_BGR2GRAY), int(rng.choice(FALSE_COLOURS)))
-
-
-def add_thick_haze(view: np.ndarray, rng: np.random.Generator) -> None:
-    """Add fog or dust that is even, or thins a little towards the vehicle."""
-    clear = rng.uniform(0.02, 0.22) * np.linspace(rng.uniform(0.2, 1), 1, len(view), dtype=np.float32)[:, None, None]
-    colour = rng.uniform(140, 215) * (1 + max(0, rng.uniform(-0.15, 0.18)) * WARM)
-    view[:] = clear * view + (1 - clear) * colour.astype(np.float32)
 
 
 def _blank(view: np.ndarray, rng: np.random.Generator, *, roughness: float | None = None) -> np.ndarray:

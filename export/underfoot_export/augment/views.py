@@ -11,12 +11,12 @@ import numpy as np
 from underfoot import UnderfootError
 from underfoot.classes import UNKNOWN, find_label
 from underfoot.model.intake import Radiometric
-from underfoot.sim import Approach, Drive
+from underfoot.sim import Drive
 from underfoot_export.data.dataset import Dataset
 
 from . import camera, collage, light, props
 from .barriers import add_barrier
-from .carpets import carpet, patch_of
+from .carpets import carpet, level_patch
 from .library import Library
 from .people import add_person
 from .roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, first_hazard, labels_of_names, with_role
@@ -29,18 +29,15 @@ REAL_STRANGERS = 0.4  # of those, where the user has such pictures
 PITCHED = 0.12
 CARPET = 0.08  # in place of the whole scene
 RECARPETED = 0.05  # in place of its own ground and water
-FOREGROUND = 0.35  # another scene's ground and water, before a scene with little of either
 CALM = 0.4  # so small a net has to see ordinary pictures too
-BARRIER = 0.28
-REAL_FACE = 0.3  # of a barrier
+BARRIER = 0.25
 FIGURE = 0.2
 DRAWN_PERSON = 0.1
 FEW_PIXELS = 0.3  # or sharpness would tell one dataset from another, and so give away its usual classes
 CALM_STRENGTH = 0.4
-LITTLE_LEVEL = 0.15  # of a view
-PATCH_TRIES = 5
+CARPET_TRIES = 5
 STEP = 16  # pixels of a view between the places that are traced back to its frame
-SIMULATED_SCENES = {Drive: 40, Approach: 80}  # how many of each
+SIMULATED_DRIVES = 40
 # It adds to a scene before the camera sees it, and says whether that made it unfamiliar.
 Staging = Callable[[Scene, np.random.Generator], bool]
 
@@ -121,7 +118,6 @@ class Views:
             labels[:] = UNKNOWN
         else:
             if self._roaming:
-                self._lay_foreground(scene, rng)
                 self._lay_carpet(scene, rng)
             self._rearrange(scene, strength, rng)
             if self._roaming:
@@ -162,22 +158,15 @@ class Views:
         _, scene, matrix = self._choose(rng)
         return camera.framed(scene, matrix, self._size)
 
-    def _lay_foreground(self, scene: Scene, rng: np.random.Generator) -> None:
-        """A photograph of a house or a crowd shows little of the ground that a vehicle would see before it."""
-        if self._level[scene.labels[::8, ::8]].mean() < LITTLE_LEVEL and rng.random() < FOREGROUND:
-            other = self._scene(rng)
-            collage.lay_over(scene, other, self._level[other.labels])
-
     def _lay_carpet(self, scene: Scene, rng: np.random.Generator) -> None:
         draw = rng.random()
-        if draw < CARPET + RECARPETED and (patch := self._patch(self._level, rng)):
-            where = self._level[scene.labels] | (draw < CARPET)
-            collage.lay_over(scene, carpet(patch, self._size, rng), where)
-
-    def _patch(self, wanted: np.ndarray, rng: np.random.Generator) -> Scene | None:
-        """A rectangle of any frame that holds only these labels."""
-        scenes = (self.library.scenes[self.library.choose(rng)] for _ in range(PATCH_TRIES))
-        return next(filter(None, (patch_of(scene, rng, wanted=wanted) for scene in scenes)), None)
+        if draw >= CARPET + RECARPETED:
+            return
+        for _ in range(CARPET_TRIES):
+            if patch := level_patch(self.library.scenes[self.library.choose(rng)], rng, level=self._level):
+                where = self._level[scene.labels] | (draw < CARPET)
+                collage.lay_over(scene, carpet(patch, self._size, rng), where)
+                return
 
     def _rearrange(self, scene: Scene, strength: float, rng: np.random.Generator) -> None:
         labelled = self.library.labelled  # what is pasted in is labelled all over, and would drown a few strokes
@@ -199,32 +188,30 @@ class Views:
                 add(scene, min(labels), rng, ground=self._ground)
 
     def _add_standing(self, scene: Scene, strength: float, rng: np.random.Generator) -> None:
-        """Things stand in water too, or whatever lies around a boat would pass for ground."""
         obstacle = first_hazard(self._classes, OBSTACLE_NAMES)
         person = first_hazard(self._classes, (*PERSON_NAMES, *OBSTACLE_NAMES))
         while obstacle is not None and rng.random() < BARRIER * strength:
-            face = self._patch(np.arange(256) == obstacle, rng) if rng.random() < REAL_FACE else None
-            add_barrier(scene, obstacle, rng, ground=self._level, face=face.pixels if face else None)
+            add_barrier(scene, obstacle, rng, ground=self._ground)
         while self._figures and rng.random() < FIGURE * strength:
-            collage.stand(scene, self._figures[rng.integers(len(self._figures))], rng, ground=self._level)
+            collage.stand(scene, self._figures[rng.integers(len(self._figures))], rng, ground=self._ground)
         while person is not None and rng.random() < DRAWN_PERSON * strength:
             if spot := collage.random_spot(self._ground[scene.labels[::4, ::4]], rng):
                 add_person(scene, person, rng, spot=spot)
 
     def _simulated_scenes(self) -> list[Scene]:
         label_by_id = np.full(256, UNKNOWN, np.uint8)
-        for id_, entry in Approach.classes.items():
+        for id_, entry in Drive.classes.items():
             label = find_label(entry.name, self._classes)
             if label is not None:
                 label_by_id[id_] = label
         if not self._upright or (label_by_id == UNKNOWN).all():
-            names = ", ".join(entry.name for entry in Approach.classes.values())
+            names = ", ".join(entry.name for entry in Drive.classes.values())
             raise UnderfootError(f"--simulated needs a view ahead, and a class that is one of {names}; leave it out")
         with _rendering:  # so that parts on other threads wait for these frames, and do not render them too
-            drives = _rendered(Drive) + (_rendered(Approach) if self._roaming else [])
+            drives = _simulated_drives()
         return [self.library.scene_of(frame, label_by_id[ids]) for frame, ids in drives]
 
 
 @cache
-def _rendered(kind: type[Drive | Approach]) -> list[tuple[np.ndarray, np.ndarray]]:
-    return [kind(seed=1_000_000 + number).render(0) for number in range(SIMULATED_SCENES[kind])]
+def _simulated_drives() -> list[tuple[np.ndarray, np.ndarray]]:
+    return [Drive(seed=1_000_000 + number).render(0) for number in range(SIMULATED_DRIVES)]
