@@ -1,10 +1,7 @@
-from types import SimpleNamespace
-
 import numpy as np
 
 from underfoot.classes import TerrainClass
 from underfoot_export.training.network.inheritance import inherit
-from underfoot_export.training.network.rehearsal import opinion_of
 from underfoot_export.training.network.spreading import Cells, Spread
 
 BASE = [
@@ -41,15 +38,6 @@ def test_the_agreement_counts_only_classes_of_the_bases_own_names(rng):
     lane = TerrainClass("lane", "#ff00ff", "drivable")
     agreements = [Spread(cells, np.zeros(400, np.uint8), inherit(own, BASE, {})).agreement for own in (BASE, [lane])]
     np.testing.assert_allclose(agreements, [0.495, 0], atol=1e-4)
-
-
-def test_a_cell_in_doubt_takes_after_a_near_stroke_but_an_unpainted_hazard_keeps_its_share(rng):
-    labels = np.full((8, 60), 255, np.uint8)
-    labels[:, 0], labels[:, -1] = TREE, TRAIL
-    doubt = SimpleNamespace(memberships=lambda cells: np.tile(np.float32([0.4, 0.4, 0.2]), (len(cells.looks), 1)))
-    opinions = opinion_of(labels[None], labels, eye=lambda _: cells_at(0, TRAIL, rng, labels.size), spread=doubt)
-    assert opinions[:, 4, 30].tolist() == [102, 102, 51] and opinions[TREE, 4, 2] > 140 < opinions[TRAIL, 4, -2]
-    assert (opinions[WATER, :, 1:-1] == 102).all() and not opinions[:, :, 0].any()
 
 
 def test_a_new_name_takes_over_a_class_of_its_own_role_but_never_a_hazard(rng):

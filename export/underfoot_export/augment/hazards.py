@@ -16,8 +16,8 @@ from .surfaces import dry_ground, lay, open_water
 
 DRAWN = MAX_CLASSES  # added to the label of what is drawn, to tell it from the user's own labels
 # The chance of each in a view.
-PERSON = 0.4
-OBSTACLE = 0.25
+PERSON = 0.47
+OBSTACLE = 0.3
 PUDDLE = 0.05
 OPEN_WATER = 0.16
 DRY_GROUND = 0.1

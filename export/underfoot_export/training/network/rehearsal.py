@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from underfoot import UnderfootError
@@ -21,10 +20,6 @@ OPINION_WEIGHT = 1.0
 # The user's labels are spread from at most this many views, and this many cells of each.
 SPREAD_VIEWS = 80
 SPREAD_CELLS = 200
-# A cell near a stroke is likelier to be of its class.
-STROKE_REACH = (2.5, 1.2)  # deviations in cells, across and down
-STROKE_PULL = 4.0  # the logarithm of how much likelier, at most
-FAINT = 0.01  # the strokes' share of the cells around, at which the pull is half
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,23 +61,9 @@ def opinion_of(cells: np.ndarray, labels: np.ndarray, *, eye: Eye, spread: Sprea
     """One view's opinions, as `Rehearsal` takes them."""
     unlabelled = np.flatnonzero(labels == UNKNOWN)
     memberships = spread.memberships(eye(cell_values(cells)).only(unlabelled))
-    _pull_towards_strokes(memberships, labels, unlabelled)
     opinions = np.zeros((memberships.shape[1], labels.size), np.uint8)
     opinions[:, unlabelled] = np.rint(255 * memberships.T)
     return opinions.reshape(-1, *labels.shape)
-
-
-def _pull_towards_strokes(memberships: np.ndarray, labels: np.ndarray, cells: np.ndarray) -> None:
-    """Favour the classes whose strokes lie near these cells. A class with no stroke in the view keeps its share."""
-    painted = np.unique(labels[labels < DRAWN])
-    if len(painted) < 2:
-        return
-    strokes = (labels[..., None] == painted).astype(np.float32)
-    near = cv2.GaussianBlur(strokes, (0, 0), sigmaX=STROKE_REACH[0], sigmaY=STROKE_REACH[1])
-    near = near.reshape(labels.size, -1)[cells]
-    shares = memberships[:, painted]
-    pulled = shares * np.exp(STROKE_PULL * near / (near.sum(1, keepdims=True) + FAINT))
-    memberships[:, painted] = pulled * (shares.sum(1, keepdims=True) / (pulled.sum(1, keepdims=True) + 1e-12))
 
 
 def label_weights(labels: np.ndarray, balance: np.ndarray, water: int | None) -> np.ndarray:
