@@ -7,9 +7,11 @@ import socket
 import subprocess
 from types import SimpleNamespace
 
+import cv2
 import msgspec
 import numpy as np
 import pytest
+import tifffile
 from debian import BUILD, arm_python
 from jetson import jetson_python, set_online
 from PIL import Image
@@ -58,6 +60,16 @@ def test_it_is_the_boards_python_and_numpy(release, tmp_path):
 @pytest.mark.parametrize("model", shipped_names())
 def test_labels_agree_with_this_machines(underfoot, release, dataset, tmp_path, model):
     assert_labels_agree(underfoot, release, dataset, tmp_path, model=model)
+
+
+def test_it_reads_a_video_and_a_tiff(release, scene, tmp_path):
+    video = cv2.VideoWriter(str(tmp_path / "a.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 10, (640, 480))
+    for _ in range(2):
+        video.write(scene[0])
+    video.release()
+    tifffile.imwrite(tmp_path / "a.tif", np.array([scene[0]] * 2), photometric="rgb", compression="zlib")
+    for name in ("a.mp4", "a.tif"):
+        assert b"2 ok" in tool(release / "underfoot", "run", tmp_path / name, "--no-output", "--budget-ms", "60000")
 
 
 def assert_labels_agree(underfoot, release, dataset, tmp_path, *, model):

@@ -1,6 +1,7 @@
 """One picture, in each form that cameras and editors save it."""
 
 import io
+import sys
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ from underfoot.model.intake import Intake, Radiometric
 RGB = np.uint8([[(120, 170, 240), (60, 140, 50)], [(150, 110, 80), (0, 0, 0)]]).repeat(32, 0).repeat(48, 1)
 GREY = RGB[..., 1]
 CELSIUS = np.linspace(-10.5, 39.5, RGB[..., 0].size, dtype=np.float32).reshape(GREY.shape)
+NEWEST = pytest.mark.skipif(sys.version_info < (3, 11), reason="the libraries for this Python lack that form")
 pillow_heif.register_heif_opener()
 
 
@@ -50,7 +52,7 @@ def test_every_compression_of_tiff(tmp_path, compression, layout):
     assert gap(read_frame(tmp_path / "a.tif"), RGB[..., ::-1]) < 2
 
 
-@pytest.mark.parametrize("mode", ["CMYK", "YCbCr", "LAB", "P"])
+@pytest.mark.parametrize("mode", ["CMYK", pytest.param("YCbCr", marks=NEWEST), "LAB", "P"])
 def test_every_colour_model_of_tiff(tmp_path, mode):
     Image.fromarray(RGB).convert(mode, palette=Image.Palette.ADAPTIVE).save(tmp_path / "a.tif")
     assert gap(read_frame(tmp_path / "a.tif"), RGB[..., ::-1]) < 2
@@ -62,7 +64,7 @@ def test_every_colour_model_of_tiff(tmp_path, mode):
         (~GREY, {"photometric": "miniswhite"}, GREY),
         (~GREY.astype("u2"), {"photometric": "miniswhite"}, GREY.astype("u2")),
         (GREY > 130, {"photometric": "minisblack"}, np.uint8(255) * (GREY > 130)),
-        (GREY.astype("u2") << 4, {"bitspersample": 12}, GREY.astype("u2") << 4),
+        pytest.param(GREY.astype("u2") << 4, {"bitspersample": 12}, GREY.astype("u2") << 4, marks=NEWEST),
         (np.dstack([GREY, ~GREY]), {"photometric": "minisblack", "extrasamples": ["unassalpha"]}, GREY),
         (RGB / np.float32(240), {"photometric": "rgb"}, np.uint8(RGB[..., ::-1] / 240 * 255.99)),
     ],

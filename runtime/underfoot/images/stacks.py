@@ -96,7 +96,8 @@ def _tiff_frame(path: Path, page: Any, band: int | None) -> np.ndarray:
         raise FrameError(f"expected at most {MAX_BYTES >> 30} GB of pixels, found more; save the band alone")
     is_grey = page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
     if not (is_grey or page.photometric == PHOTOMETRIC.RGB) or np.min(page.bitspersample) < 8:
-        with open_picture(path) as picture:  # tifffile gives samples as they are stored, and Pillow makes colours
+        # tifffile gives samples as they are stored, and Pillow makes colours. Given a path, Pillow 12 turns wrongly.
+        with path.open("rb") as file, open_picture(file) as picture:
             picture.seek(page.index)
             return pillow_frame(picture, band)
     samples = page.asarray(squeeze=False).transpose(2, 3, 0, 1, 4).reshape(page.imagelength, page.imagewidth, -1)
