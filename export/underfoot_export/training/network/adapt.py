@@ -36,7 +36,7 @@ from .spreading import Eye, Spread
 log = logging.getLogger(__name__)
 
 # Learning rates, as shares of each layer's own size of weights.
-RATE = 0.025
+RATE = 0.015  # a higher one forgets obstacles
 LOGITS_RATE = 0.1
 LEAST_STEPS = 200
 MOST_STEPS = 3000
@@ -184,8 +184,7 @@ def _fit(net: NumpyNet, pool: _Pool, rehearsal: Rehearsal, *, steps: int, option
     for kernel in kernels.values():
         kernel += rng.uniform(-0.5, 0.5, kernel.shape) * np.abs(kernel).max(0) / 64
     # Batch normalisation was folded into the weights, so each unit has a scale of its own.
-    rate = RATE * min(steps / LEAST_STEPS, 1) ** 0.5  # a shorter training has no time to recover from long strides
-    rates = {name: rate * np.sqrt(np.square(kernel).mean(0)) for name, kernel in kernels.items()}
+    rates = {name: RATE * np.sqrt(np.square(kernel).mean(0)) for name, kernel in kernels.items()}
     rates["logits"] = LOGITS_RATE * np.sqrt(np.square(kernels["logits"]).mean())
     adam = Adam(list(net.learning.values()), list(rates.values()), steps=steps)
 
