@@ -172,6 +172,7 @@ FORMATS = {
     "LabelMe, embedded, with a namesake elsewhere": {
         "b/a.json": labelme(imageData=encoded(PICTURE)),
         "other/a.png": PICTURE[:40],
+        "third/a.png": PICTURE[:40],
     },
     "LabelMe, renamed": {"b.json": labelme(), "b.png": PICTURE, "other/a.png": PICTURE[:40]},
     "LabelMe, beside a stray mask": {"a.png": PICTURE, "a.json": labelme(), "a_mask.png": IDS[::-1]},

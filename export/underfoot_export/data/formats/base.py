@@ -130,6 +130,11 @@ class Pictures:
         for path in self.all:
             self._by_stem[path.stem.casefold()].append(path)
 
+    def at(self, place: Path) -> Path | None:
+        """The picture of that name, in that very folder. Its extension may have changed."""
+        namesakes = self._by_stem.get(place.stem.casefold(), [])
+        return Pictures([path for path in namesakes if path.parent == place.parent]).find(place.name, place.parent)
+
     def find(self, name: str, near: Path, split: str = "") -> Path | None:
         """The picture whose path ends most like `name`; then one of that split, and then the nearest to `near`."""
         wanted = PurePosixPath(name.replace("\\", "/").casefold())

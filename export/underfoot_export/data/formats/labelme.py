@@ -11,6 +11,7 @@ from PIL import Image
 
 from underfoot import UnderfootError
 from underfoot.images.labelme import GUESS_KEY, RAW, shapes_digest
+from underfoot.images.reading import SUFFIXES
 from underfoot_export.data.class_table import Declared
 from underfoot_export.data.scratch import scratch_folder
 
@@ -35,17 +36,16 @@ def _picture_of(path: Path, document: dict[str, Any], pictures: Pictures) -> Pat
     """The picture where the file says or beside it, or else the one in it, or else one of that name anywhere."""
     name = str(document.get("imagePath") or path.stem)
     place = Path(os.path.normpath(path.parent / name.replace("\\", "/")))
-    named = pictures.find(place.as_posix(), path.parent)
-    beside = pictures.find(path.with_suffix(place.suffix or ".png").as_posix(), path.parent)
-    is_there = named is not None and named.parent == place.parent
-    is_beside = beside is not None and beside.parent == path.parent
-    if is_there and is_beside and named != beside and place.stem != path.stem:  # as after renaming
-        raise UnderfootError(f"{path}: its picture may be {named} or {beside}; correct its imagePath")
-    if document.get("imageData") and not (is_there or is_beside):
+    twin = path.with_suffix(place.suffix if place.suffix.lower() in SUFFIXES else ".png")
+    there = pictures.at(place)
+    beside = pictures.at(twin)
+    if there and beside and there.stem != beside.stem:  # as after renaming
+        raise UnderfootError(f"{path}: its picture may be {there} or {beside}; correct its imagePath")
+    if document.get("imageData") and not (there or beside):
         embedded = scratch_folder() / f"{path.stem}.png"  # read by its content, whatever that is
         embedded.write_bytes(base64.b64decode(document["imageData"]))
         return embedded
-    image = beside if is_beside and not is_there else named or beside
+    image = there or beside or pictures.find(name, path.parent) or pictures.find(twin.name, path.parent)
     if image is None:
         raise UnderfootError(missing_picture(path, name))
     return image
