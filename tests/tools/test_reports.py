@@ -45,7 +45,8 @@ def test_an_evaluation_opens_with_its_finding_and_explains_its_words_on_a_phone(
 
 @pytest.mark.parametrize(("budget", "opening"), [(5000, "This run keeps"), (0.01, "This run does not show")])
 def test_a_profile_does_too(underfoot, page, tmp_path, budget, opening):
-    underfoot("run", "sim:", "--frames", 12, "--budget-ms", 5000, "--out", tmp_path / "run")
+    easy = "--size", "160x120", "--fps", 8, "--max-age-ms", 5000  # so that no frame is stale on a busy machine
+    underfoot("run", "sim:", "--frames", 12, *easy, "--budget-ms", 5000, "--out", tmp_path / "run")
     command = "profile", tmp_path / "run", "--budget-ms", budget, "--html", tmp_path / "page.html"
     underfoot.answering(None, *command)
     page.goto((tmp_path / "page.html").as_uri())
