@@ -68,14 +68,14 @@ def _entries(path: Path) -> dict[str, Any]:
     read = _xml_entries if text.startswith("<") else _ini_entries if "[image]" in text.lower() else _yaml_entries
     entries = read(text)
     if cameras := [entry for name, entry in entries.items() if re.fullmatch(r"cam\d+", name)]:
-        entries = _kalibr_entries(_only(cameras))
+        _refuse_several(len(cameras))
+        entries = _kalibr_entries(cameras[0])
     return {re.sub("[_ ]", "", name).lower(): value for name, value in entries.items()}
 
 
-def _only(cameras: list[Any]) -> Any:
-    if len(cameras) > 1:
-        raise ValueError(f"it holds {len(cameras)} cameras, so keep only this one's part")
-    return cameras[0]
+def _refuse_several(cameras: int) -> None:
+    if cameras > 1:
+        raise ValueError(f"it holds {cameras} cameras, so keep only this one's part")
 
 
 def _kalibr_entries(camera: dict[str, Any]) -> dict[str, Any]:
@@ -90,7 +90,7 @@ def _ini_entries(text: str) -> dict[str, Any]:
     """ROS's ost.txt, in which each name has a line of its own, and numbers follow it."""
     _, *blocks = re.split(r"(?m)^[ \t]*([A-Za-z\[#].*)", text)
     names = [name.strip() for name in blocks[::2]]
-    _only([name for name in names if name.lower() == "camera matrix"] or [None])
+    _refuse_several(sum(name.lower() == "camera matrix" for name in names))
     return dict(zip(names, map(str.split, blocks[1::2]), strict=True))
 
 
@@ -147,7 +147,7 @@ def _settled_model(path: str, *, stated: str | None, asked: LensModel | None, co
     if not stated and not asked and coefficients in _COEFFICIENT_COUNTS["fisheye"]:
         raise UnderfootError(f"{path}: four coefficients may be either; set mounting.lens to fisheye or pinhole")
     found = stated or asked or "pinhole"
-    if found != (asked or found):
+    if asked and found != asked:
         raise UnderfootError(f"{path}: expected a {asked} lens, found a {found} one; correct mounting.lens")
     return found
 

@@ -66,7 +66,9 @@ def decode_frame(data: bytes, band: int | None = None, place: object = "The sour
 
 
 def pillow_frame(picture: Image.Image, band: int | None) -> np.ndarray:
-    mode = picture.mode if picture.mode.startswith(("I", "F", "RGB")) else "L" if picture.mode in "1LA" else "RGB"
+    mode = picture.mode
+    if not mode.startswith(("I", "F", "RGB")):
+        mode = "L" if mode in ("1", "L", "LA") else "RGB"
     try:
         pixels = np.array(picture if mode == picture.mode else picture.convert(mode))
     except Exception:

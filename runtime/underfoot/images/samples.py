@@ -8,7 +8,7 @@ from underfoot.errors import FrameError
 MAX_COUNT = 65535
 NO_DATA = -9999  # this or less marks a gap, as in a map
 ZERO_CELSIUS = 273.15
-COUNTS_IN_A_KELVIN = 100  # as a radiometric camera gives them
+COUNTS_PER_KELVIN = 100  # as a radiometric camera gives them
 MOST_CELSIUS = 150  # a scene that is mostly warmer is in kelvin
 MOST_WHOLE_CELSIUS = 100
 
@@ -45,7 +45,8 @@ def _levels(colours: np.ndarray) -> np.ndarray:
     if colours.dtype != np.uint16:
         colours = np.nan_to_num(colours, posinf=0).clip(0).astype(float)
         colours = (colours * (MAX_COUNT / colours.max(initial=1))).astype(np.uint16)
-    bits = next(bits for bits in (8, 10, 12, 14, 16) if int(colours.max()) < 1 << bits)
+    brightest = int(colours.max())
+    bits = next(bits for bits in (8, 10, 12, 14, 16) if brightest < 1 << bits)
     return (colours >> (bits - 8)).astype(np.uint8)
 
 
@@ -64,9 +65,9 @@ def _counts(values: np.ndarray) -> np.ndarray:
     if not is_whole and low >= 0 and high <= 1:  # a reflectance
         counts *= MAX_COUNT
     elif in_celsius:
-        counts = (counts + ZERO_CELSIUS) * COUNTS_IN_A_KELVIN
-    elif not is_whole and np.mean(known) < MAX_COUNT / COUNTS_IN_A_KELVIN:
-        counts *= COUNTS_IN_A_KELVIN
+        counts = (counts + ZERO_CELSIUS) * COUNTS_PER_KELVIN
+    elif not is_whole and np.mean(known) < MAX_COUNT / COUNTS_PER_KELVIN:
+        counts *= COUNTS_PER_KELVIN
     elif high - min(low, 0) > MAX_COUNT:
         raise FrameError(f"expected degrees, or counts up to {MAX_COUNT}, found {low:g} to {high:g}; scale them")
     else:  # of no known unit, so they must not pass for temperatures

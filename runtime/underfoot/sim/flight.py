@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from underfoot.classes import TerrainClass
+from underfoot.images.samples import COUNTS_PER_KELVIN, ZERO_CELSIUS
 
 from .noise import fractal
 
@@ -17,9 +18,7 @@ ROAD, BUILDING, WATER, MOUNTAIN = CLASSES
 
 WORLD = 640  # pixels, after which the land repeats
 SPEED = 45  # pixels a second
-COUNTS_PER_KELVIN = 100
 NOISE_COUNTS = 6
-ZERO_CELSIUS = 273.15
 STREET_CELSIUS = 26.5
 STREET_WIDTH = 14
 STREET_SPACING = 160

@@ -94,10 +94,10 @@ def _read_splits(root: Path, elsewhere: Pictures | None) -> Found | None:
 
 def _read(folder: Path, elsewhere: Pictures | None) -> Found | None:
     files = walk(folder)
-    pictures = elsewhere or _pictures(files)
     documents = [path for path in files if _holds_labels(path)]
     found = read_masks(folder, files, elsewhere, beside=not documents)
     if found is None or not found.samples:
+        pictures = elsewhere or _pictures(files)
         found = _drawn(documents, pictures) or read_yolo(folder, files, pictures) or read_ycor(files) or found
     if found is None or not (found.samples or found.problems):
         return None

@@ -183,8 +183,8 @@ def _fit(net: NumpyNet, pool: _Pool, rehearsal: Rehearsal, *, steps: int, option
     # The weights sit on 7-bit steps, and would be rounded back to them from any change of under half a step.
     for kernel in kernels.values():
         kernel += rng.uniform(-0.5, 0.5, kernel.shape) * np.abs(kernel).max(0) / 64
-    # Batch normalisation was folded into the weights, so each unit has a scale of its own.
     rate = RATE * min(steps / LEAST_STEPS, 1) ** 0.5  # a shorter training has no time to recover from long strides
+    # Batch normalisation was folded into the weights, so each unit has a scale of its own.
     rates = {name: rate * np.sqrt(np.square(kernel).mean(0)) for name, kernel in kernels.items()}
     rates["logits"] = LOGITS_RATE * np.sqrt(np.square(kernels["logits"]).mean())
     adam = Adam(list(net.learning.values()), list(rates.values()), steps=steps)
