@@ -177,7 +177,12 @@ class GroundConfig(Section, frozen=True):
 
 
 class AerialConfig(Section, frozen=True):
-    enabled: bool | None = None  # by default, if a class is landable
+    enabled: Annotated[
+        bool | None,
+        Flag("--looks-down", "The camera looks down: find landing sites.", default="if a class is landable"),
+    ] = None
+    gimbal: bool = False
+    margin_m: Annotated[float, Meta(ge=0, le=100)] = 3.0
     radius_m: _Metres = 5.0
     frames: Annotated[int, Meta(ge=1, le=250)] = 5
     confidence: Annotated[float, Meta(ge=0, le=1)] = 0.9
@@ -210,6 +215,7 @@ class MavlinkConfig(Section, frozen=True):
     baud: Annotated[int, Meta(ge=1200, le=12_000_000)] = 921_600
     system: Annotated[int, Meta(ge=1, le=255)] | None = None
     avoid: bool = False
+    land: bool = False
 
 
 class RosConfig(Section, frozen=True):

@@ -16,6 +16,8 @@ class Site:
     radius_m: float | None = None
     ahead_m: float | None = None  # towards the top of the picture
     left_m: float | None = None
+    down_m: float | None = None
+    number: int | None = None  # it keeps this for as long as it is followed
 
     def row(self) -> dict[str, float]:
         return {name: round(value, 1) for name, value in asdict(self).items() if value is not None}
@@ -37,6 +39,7 @@ class Survey:
     buildings: tuple[np.ndarray, ...] = ()  # outlines, as x and y in pixels
     road: Road | None = None
     metres_per_pixel: float | None = None
+    reason: str = ""  # why there is no site, or why the first was withdrawn in this frame
 
     def stopped(self, reason: str) -> "Survey":
         return replace(self, sites=())

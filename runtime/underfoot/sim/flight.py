@@ -34,11 +34,12 @@ class Flight:
         self.size = width, height
         self._rng = np.random.default_rng(seed)
         self._heading = self._rng.uniform(0, 360)
-        self._celsius, self._labels = _bare_land(self._rng)
+        self.celsius, self.labels = _bare_land(self._rng)
+        self.streets = (self.labels == ROAD) & (self.celsius == STREET_CELSIUS)
         for _ in range(260):
             self._try_building()
         weather = self._rng.uniform(-4, 4)
-        self._celsius = cv2.GaussianBlur(self._celsius + weather, ksize=(3, 3), sigmaX=0.7)
+        self.celsius = cv2.GaussianBlur(self.celsius + weather, ksize=(3, 3), sigmaX=0.7)
 
     def render(self, seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """The uint16 frame, in hundredths of a kelvin, and its label ids."""
@@ -48,8 +49,8 @@ class Flight:
         course = np.radians(self._heading)
         flown = -SPEED * seconds * np.array([np.sin(course), np.cos(course)])
         to_land[:, 2] += flown % WORLD
-        celsius = self._seen(self._celsius, to_land, cv2.INTER_LINEAR)
-        labels = self._seen(self._labels, to_land, cv2.INTER_NEAREST)
+        celsius = self._seen(self.celsius, to_land, cv2.INTER_LINEAR)
+        labels = self._seen(self.labels, to_land, cv2.INTER_NEAREST)
         noise = NOISE_COUNTS * self._rng.standard_normal(celsius.shape, np.float32)
         counts = (celsius + ZERO_CELSIUS) * COUNTS_PER_KELVIN + noise
         counts[height // 3, width // 5] = 65535  # a hot pixel
@@ -65,11 +66,11 @@ class Flight:
         x, y = self._rng.integers(0, WORLD - 60, 2)
         width, depth = self._rng.integers(26, 60, 2)
         plot = np.s_[y : y + depth, x : x + width]
-        if (self._labels[plot] == ROAD).all() and self._celsius[plot].max() < STREET_CELSIUS - 0.1:
+        if (self.labels[plot] == ROAD).all() and self.celsius[plot].max() < STREET_CELSIUS - 0.1:
             ribs = 0.8 * np.sign(np.sin(np.arange(width) / 1.5))
-            self._celsius[plot] = self._rng.uniform(28.5, 32) + ribs
-            self._celsius[y : y + depth // 2, x : x + width] -= 1.5  # the roof's shaded side
-            self._labels[plot] = BUILDING
+            self.celsius[plot] = self._rng.uniform(28.5, 32) + ribs
+            self.celsius[y : y + depth // 2, x : x + width] -= 1.5  # the roof's shaded side
+            self.labels[plot] = BUILDING
 
 
 def _bare_land(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
