@@ -15,16 +15,15 @@ _GREY = np.tile([0.114, 0.587, 0.299], (3, 1))
 _TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)  # about the grey axis
 
 
-def framing(scene: Scene, size: tuple[int, int], rng: np.random.Generator, *, upright: bool) -> np.ndarray:
-    """The matrix from a view's pixels to its scene's: a crop, turned and mirrored."""
+def framing(scene: Scene, size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """The matrix from an upright view's pixels to its scene's: a crop, turned and mirrored."""
     whole = np.array(scene.labels.shape[::-1])
-    least_zoom = 0.5 if upright else 0.7
-    zoom = 1.0 if rng.random() < 0.35 else rng.uniform(least_zoom, 1.1)
+    zoom = 1.0 if rng.random() < 0.35 else rng.uniform(0.5, 1.1)
     extent = whole * zoom
-    if upright:  # narrower sensors lose the sides, and wider ones the top and bottom
-        extent *= np.minimum(1, np.exp(np.array([1, -1]) * rng.normal(-0.08, 0.2)))
+    # Narrower sensors lose the sides, and wider ones the top and bottom.
+    extent *= np.minimum(1, np.exp(np.array([1, -1]) * rng.normal(-0.08, 0.2)))
     centre = whole / 2 + np.maximum(whole - extent, 0.08 * whole) * rng.uniform(-0.5, 0.5, 2)
-    angle = _roll(rng) if upright else rng.uniform(0, 2 * np.pi)
+    angle = _roll(rng)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     mirror = rng.choice((-1, 1)), 1
     linear = turn * (extent / size * mirror)

@@ -92,6 +92,13 @@ def paste(scene: Scene, piece: Piece, rng: np.random.Generator, *, ground: np.nd
         _paste_at(scene, piece, rng, spot=spot, zoom=(zoom, zoom))
 
 
+def scatter(scene: Scene, piece: Piece, rng: np.random.Generator) -> None:
+    """Put the piece anywhere in a view from above."""
+    height, width = scene.labels.shape
+    zoom = rng.uniform(0.7, 1.3)
+    _paste_at(scene, piece, rng, spot=(int(rng.integers(width)), int(rng.integers(height))), zoom=(zoom, zoom))
+
+
 def stand(scene: Scene, figure: Piece, rng: np.random.Generator, *, ground: np.ndarray) -> None:
     """Put the figure on the ground, at the size of something from 1 to 10 m away."""
     spot = random_spot(ground[scene.labels[::4, ::4]], rng)

@@ -38,6 +38,9 @@ class Library:
         self.dataset = dataset
         self.upright = upright
         self.view_size = 2 * size[0], 2 * size[1]  # so that the extractor's own shrinking is part of training
+        if not upright:  # to enlarge a frame would only blur it
+            height, width = dataset.read(dataset.samples[0])[1].shape
+            self.view_size = int(np.clip(width, size[0], 2 * size[0])), int(np.clip(height, size[1], 2 * size[1]))
         self._folder = folder
         self.scenes: list[Scene] | Shelf[Scene] = self._store("scenes")
         by_label = []

@@ -14,16 +14,17 @@ from underfoot.model.intake import Radiometric
 from underfoot.sim import Drive
 from underfoot_export.data.dataset import Dataset
 
-from . import camera, collage, light, props
+from . import above, camera, collage, light, props
 from .barriers import add_barrier
 from .carpets import carpet, level_patch
 from .library import Library
 from .people import add_person
-from .roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, first_hazard, labels_of_names, with_role
+from .roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, first_hazard, labels_of_names, movers, with_role
 from .scene import Scene
 from .strangers import maybe_in_false_colour, read_picture, stranger
 
-STRANGERS = 0.05  # of upright views; from above, no kind of scene can be ruled out beforehand
+STRANGERS = 0.05  # of the views
+STRANGERS_FROM_ABOVE = 0.1
 REAL_STRANGERS = 0.4  # of those, where the user has such pictures
 # The chance of each in a view that roams.
 PITCHED = 0.12
@@ -36,6 +37,7 @@ DRAWN_PERSON = 0.1
 FEW_PIXELS = 0.3  # or sharpness would tell one dataset from another, and so give away its usual classes
 CALM_STRENGTH = 0.4
 CARPET_TRIES = 5
+SCATTERED = 3  # how much more often a rare thing is pasted from above, where it is small
 STEP = 16  # pixels of a view between the places that are traced back to its frame
 SIMULATED_DRIVES = 40
 # It adds to a scene before the camera sees it, and says whether that made it unfamiliar.
@@ -59,7 +61,15 @@ class Augmented:
 
 def cells_size(dataset: Dataset, upright: bool) -> tuple[int, int]:
     """The working size. Ground ahead is foreshortened, and needs few rows; from above, it has detail both ways."""
-    return (256, 128) if upright else dataset.working_size(256 * 256, steps=(128, 32))
+    if upright:
+        return 256, 128
+    has_people = labels_of_names(PERSON_NAMES, dataset.table.classes)  # who are a few pixels across
+    return dataset.working_size(384 * 320 if has_people else 256 * 256, steps=(128, 32))
+
+
+def strangers_among(upright: bool) -> float:
+    """The share of a net's views that are unfamiliar."""
+    return STRANGERS if upright else STRANGERS_FROM_ABOVE
 
 
 class Views:
@@ -95,6 +105,8 @@ class Views:
         in_degrees = bool(dataset.intake and isinstance(dataset.intake.mapping, Radiometric))
         # From above or in degrees, a level says much about the ground, and a frame may hold nothing to compare it with.
         self._recolouring = 1 if upright and not in_degrees else 0.2
+        self._rewarms = self._thermal and not (upright or in_degrees)
+        self._descending = bool(movers(self._classes))
         x, y = np.meshgrid(*(np.arange((STEP - 1) / 2, side, STEP) for side in self._size))
         self._grid = np.dstack([x, y, np.ones_like(x)])
         self._figures = library.figures() if self._roaming else []
@@ -111,7 +123,7 @@ class Views:
         before = pixels[_TRACED].copy()
         strange = rng.random() < strangers
         standing = strength * self.library.labelled
-        if self._roaming and rng.random() < CALM:
+        if (self._roaming or not self._upright) and rng.random() < CALM:
             strength *= CALM_STRENGTH
         if strange:
             pixels = self._stranger(rng)
@@ -132,7 +144,10 @@ class Views:
         if self._roaming and source.labels.shape[1] >= self._size[0] and rng.random() < FEW_PIXELS:
             pixels = camera.through_few_pixels(pixels, rng)
         recolouring = self._recolouring * strength * rng.uniform(0.2, 1.2)
-        pixels = camera.recoloured(pixels, recolouring / 2 if strange else recolouring, rng)
+        if self._rewarms:
+            pixels = above.rewarmed(pixels, strength, rng)
+        else:
+            pixels = camera.recoloured(pixels, recolouring / 2 if strange else recolouring, rng)
         if rng.random() < strength:
             pixels = camera.degraded(pixels, rng)
         return Augmented(pixels=pixels, labels=labels, strange=strange, scene=index, places=places, untouched=untouched)
@@ -143,16 +158,20 @@ class Views:
         scene = self._drives[rng.integers(len(self._drives))] if index is None else self.library.scenes[index]
         if self._roaming and rng.random() < PITCHED:
             return index, scene, camera.pitched_framing(scene, self._size, rng, ground=self._ground)
-        return index, scene, camera.framing(scene, self._size, rng, upright=self._upright)
+        if self._upright:
+            return index, scene, camera.framing(scene, self._size, rng)
+        return index, scene, above.framing(scene, self._size, rng, descending=self._descending)
 
     def _stranger(self, rng: np.random.Generator) -> np.ndarray:
         if not self.unfamiliar or rng.random() >= REAL_STRANGERS:
+            if not self._upright:
+                return above.stranger(self._scene(rng), rng)
             return stranger(lambda: self._scene(rng), rng, ground=self._ground, sky=self._sky, thermal=self._thermal)
         path = self.unfamiliar[int(rng.integers(len(self.unfamiliar)))]
         frame = read_picture(path, self.library.dataset.band)
         scene = self.library.scene_of(frame, np.zeros(frame.shape[:2], np.uint8))
-        view = camera.framed(scene, camera.framing(scene, self._size, rng, upright=True), self._size).pixels
-        return maybe_in_false_colour(view, rng)
+        view = camera.framed(scene, camera.framing(scene, self._size, rng), self._size).pixels
+        return maybe_in_false_colour(view, rng) if self._upright else above.through_any_sensor(view, rng)
 
     def _scene(self, rng: np.random.Generator) -> Scene:
         _, scene, matrix = self._choose(rng)
@@ -178,7 +197,10 @@ class Views:
         if rng.random() < 0.1 * strength and self._ground.any() and not self._roaming:
             light.add_shade(scene, rng, ground=self._ground)
         for pieces in self.library.rare_pieces:
-            if rng.random() < pasting:
+            if not self._upright:
+                while rng.random() < SCATTERED * pasting:
+                    collage.scatter(scene, pieces[rng.integers(len(pieces))], rng)
+            elif rng.random() < pasting:
                 collage.paste(scene, pieces[rng.integers(len(pieces))], rng, ground=self._ground)
         if not self._upright:
             return

@@ -113,8 +113,6 @@ def _run(job: Job, choice: Choice | None, announce: Callable[[str], None]) -> Tr
     opened = mixed(_opened(job), _further_origins(job))
     data = with_roles(opened, job.roles)
     view = job.options.get("view") or usual_view(data, base)
-    if view == "above" and job.options.get("unfamiliar"):
-        raise OptionError("--unfamiliar needs a view ahead; leave it out.")
     with parallel.cluster(job.cluster):
         if data.counts is None:
             data = checked_dataset(data, _known_classes(choice, base))

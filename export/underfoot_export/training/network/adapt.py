@@ -15,7 +15,7 @@ from underfoot.model.extract import CellGrid
 from underfoot.model.paint import Interpolate
 from underfoot_export.augment.cells import cell_values, cells_of, from_views
 from underfoot_export.augment.hazards import Hazards
-from underfoot_export.augment.views import STRANGERS, Augmented, cells_size
+from underfoot_export.augment.views import Augmented, cells_size, strangers_among
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.graphs.writer import Compiled
 from underfoot_export.training.methods import AdaptOptions
@@ -77,10 +77,15 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
     balance = class_weights(rest.shares, BALANCE)
     mixing = _mixing(base, inheritance, rest.shares, caution=options.caution)
     extractor = CellGrid(*cells_size(dataset, options.upright), options.upright)
+    if knows and isinstance(base.spec.extractor, CellGrid):  # at another size, it would not know its own classes
+        extractor = base.spec.extractor
+    tells_unfamiliar = base.novelty_threshold is not None and (knows or options.upright)
     labelled = sum(sample.origin.labels != "none" for sample in dataset.samples)
     steps = options.steps or int(np.clip(8 * labelled, LEAST_STEPS, MOST_STEPS))
     hazards = Hazards(inheritance.classes)
-    pool = _pool(rest, extractor, options, count=options.views or min(2 * steps, 3000), hazards=hazards)
+    strangers = strangers_among(options.upright) if options.upright or tells_unfamiliar else 0
+    count = options.views or min(2 * steps, 3000)
+    pool = _pool(rest, extractor, options, count=count, strangers=strangers, hazards=hazards)
 
     spread, opinions = _spread_and_opinions(base, pool, inheritance, knows=knows)
     rehearsal = Rehearsal(
@@ -97,13 +102,16 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
     net = NumpyNet(base.architecture, first_weights, len(inheritance.classes), FROZEN if knows else ())
     finish = Finish(net, mixing, base.temperature)
     with threadpool_limits(1):  # the net's products are too small to share, and waiting threads would spin
+        rng = np.random.default_rng(options.seed)
+        _loosen(net, rng)
         first = {name: matrix.copy() for name, matrix in net.matrices.items()}
-        _fit(net, pool, rehearsal, steps=steps, options=options)
+        _fit(net, pool, rehearsal, rng, steps=steps, batch=options.batch or BATCH)
         kept = np.interp(spread.agreement, AGREEMENTS, KEPT) if knows else 0
         for name, matrix in net.matrices.items():
             matrix += kept * (first[name] - matrix)
         samples = pool.familiar_samples()
-        if options.upright and base.novelty_threshold is not None:  # the user's own ground is familiar from now on
+        if tells_unfamiliar:  # the user's own ground is familiar from now on
+            assert base.novelty_threshold is not None
             _, novelty = net.raw(samples)
             finish = replace(finish, novelty_threshold=max(base.novelty_threshold, highest_novelty(novelty)))
         if held.samples:
@@ -148,14 +156,16 @@ def _first_logits(base: BaseModel, inheritance: Inheritance, shares: np.ndarray)
     return np.tensordot(mixture.T, kernel, 1), bias @ mixture
 
 
-def _pool(dataset: Dataset, extractor: CellGrid, options: AdaptOptions, *, count: int, hazards: Hazards) -> _Pool:
+def _pool(
+    dataset: Dataset, extractor: CellGrid, options: AdaptOptions, *, count: int, strangers: float, hazards: Hazards
+) -> _Pool:
     parts = from_views(
         partial(_cells, extractor=extractor, planes=dataset.planes),
         _with_few_unlabelled(dataset),
         extractor,
         count=count,
         seed=options.seed,
-        strangers=STRANGERS if options.upright else 0,
+        strangers=strangers,
         simulated=options.simulated,
         staging=hazards if options.upright else None,
     )
@@ -177,12 +187,15 @@ def _cells(
     return [(*cells_of(view, extract), view.strange) for view in views]
 
 
-def _fit(net: NumpyNet, pool: _Pool, rehearsal: Rehearsal, *, steps: int, options: AdaptOptions) -> None:
-    rng = np.random.default_rng(options.seed)
-    kernels = {name: matrix[:-1] for name, matrix in net.learning.items()}
-    # The weights sit on 7-bit steps, and would be rounded back to them from any change of under half a step.
-    for kernel in kernels.values():
+def _loosen(net: NumpyNet, rng: np.random.Generator) -> None:
+    """The weights sit on 7-bit steps, and would be rounded back to them from any change of under half a step."""
+    for matrix in net.learning.values():
+        kernel = matrix[:-1]
         kernel += rng.uniform(-0.5, 0.5, kernel.shape) * np.abs(kernel).max(0) / 64
+
+
+def _fit(net: NumpyNet, pool: _Pool, rehearsal: Rehearsal, rng: np.random.Generator, *, steps: int, batch: int) -> None:
+    kernels = {name: matrix[:-1] for name, matrix in net.learning.items()}
     rate = RATE * min(steps / LEAST_STEPS, 1) ** 0.5  # a shorter training has no time to recover from long strides
     # Batch normalisation was folded into the weights, so each unit has a scale of its own.
     rates = {name: rate * np.sqrt(np.square(kernel).mean(0)) for name, kernel in kernels.items()}
@@ -194,6 +207,6 @@ def _fit(net: NumpyNet, pool: _Pool, rehearsal: Rehearsal, *, steps: int, option
 
     with ThreadPoolExecutor(SHARDS) as threads:
         for _ in trange(steps, desc="Fitting", unit=" steps", mininterval=1):
-            batch = rng.integers(len(pool.cells), size=options.batch or BATCH)
-            shards = list(threads.map(gradients, np.array_split(batch, SHARDS)))
+            views = rng.integers(len(pool.cells), size=batch)
+            shards = list(threads.map(gradients, np.array_split(views, SHARDS)))
             adam.step([reduce(np.add, (shard[name] for shard in shards)) for name in kernels])

@@ -19,6 +19,7 @@ from underfoot_export.training.teacher.lessons import HINTS
 
 Batch = dict[str, torch.Tensor]  # cells and hints have their channels last, as convolutions want them
 FOOT_WEIGHT = 3
+PERSON_WEIGHT = 4  # from above
 AROUND_A_FOOT = np.ones((3, 5), np.uint8)
 VIEWS_AT_ONCE = 64
 LEAST_FOR_A_WORKER = 8  # times that many
@@ -40,6 +41,8 @@ class ViewTensors:
         classes = views.library.dataset.table.classes
         self._ground = with_role(classes, "drivable")
         self._standing = np.isin(np.arange(256), labels_of_names((*OBSTACLE_NAMES, *PERSON_NAMES), classes))
+        self._from_above = np.ones(256, np.uint8)
+        self._from_above[labels_of_names(PERSON_NAMES, classes)] = PERSON_WEIGHT
         self._extractor = extractor
         self._planes = planes
         self._strangers = strangers
@@ -58,6 +61,8 @@ class ViewTensors:
 
     def _weights(self, labels: np.ndarray) -> np.ndarray:
         """How much each cell counts. A post or a leg has few, and those beside the ground decide where to stop."""
+        if not self._extractor.upright:
+            return self._from_above[labels]
         beside_ground = cv2.dilate(self._ground[labels].view(np.uint8), AROUND_A_FOOT).view(bool)
         return np.where(self._standing[labels] & beside_ground, np.uint8(FOOT_WEIGHT), np.uint8(1))
 

@@ -13,7 +13,7 @@ from underfoot.model.extract import CellGrid, Extractor
 from underfoot.model.paint import Interpolate
 from underfoot.system.extras import require
 from underfoot_export.augment.strangers import read_picture
-from underfoot_export.augment.views import STRANGERS, cells_size
+from underfoot_export.augment.views import cells_size, strangers_among
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.data.provenance import contents_digest
 from underfoot_export.data.scratch import scratch_folder
@@ -66,7 +66,7 @@ def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
     torch.manual_seed(options.seed)
     net = TorchNet(architectures.DEFAULT, extractor.features(spec.planes), len(shares))
     student = Student(net, torch.tensor(balance, dtype=torch.float32))
-    tensors = ViewTensors(views, extractor, spec.planes, strangers=STRANGERS if options.upright else 0, lessons=lessons)
+    tensors = ViewTensors(views, extractor, spec.planes, strangers=strangers_among(options.upright), lessons=lessons)
     student.fit(
         tensors.pool,
         views=options.views or VIEWS,
@@ -80,9 +80,8 @@ def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
     finish = Finish(net, mixing)
     spare = range(FIRST_SPARE_VIEW, FIRST_SPARE_VIEW + min(SPARE_VIEWS, options.views or VIEWS))
     samples = ViewTensors(views, extractor, spec.planes).cells(spare)
-    if options.upright:
-        unfamiliar = _unfamiliar_cells(views.unfamiliar, extractor.build(spec.planes), dataset.band)
-        finish = replace(finish, novelty_threshold=novelty_threshold(net, samples, unfamiliar))
+    unfamiliar = _unfamiliar_cells(views.unfamiliar, extractor.build(spec.planes), dataset.band)
+    finish = replace(finish, novelty_threshold=novelty_threshold(net, samples, unfamiliar))
     if held.samples:
         finish = replace(finish, temperature=calibrated_temperature(finish, held, spec))
     return replace(finish.compiled(spec, samples), leftovers=checkpoint.files())
