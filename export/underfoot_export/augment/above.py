@@ -1,0 +1,75 @@
+"""Views from an aircraft: any heading and height, another day's warmth or light, and what such a view is not."""
+
+import cv2
+import numpy as np
+
+from underfoot.images.levels import span_of
+from underfoot.model.intake import stretched
+
+from .camera import through_few_pixels
+from .scene import Scene
+from .textures import grain, swell
+
+SQUARE = 0.5  # the chance of a view whose pixels are its frame's own, and so as sharp
+MUCH_LOWER = 0.15  # the chance of a flight far below the frame's, where there are people to find at any size
+RAINBOWS = (cv2.COLORMAP_JET, cv2.COLORMAP_TURBO)  # other palettes rise evenly, and are white-hot again in grey
+PLAIN = 0.85  # a scene with more of one class looks the same in either polarity
+
+
+def framing(scene: Scene, size: tuple[int, int], rng: np.random.Generator, *, descending: bool) -> np.ndarray:
+    """The matrix from a view's pixels to its scene's."""
+    whole = np.array(scene.labels.shape[::-1])
+    is_square = rng.random() < SQUARE
+    zoom = 1 if is_square else np.exp(rng.uniform(-0.35, 0.3))
+    if descending and rng.random() < MUCH_LOWER:
+        zoom = rng.uniform(0.25, 0.7)
+    angle = rng.integers(4) * np.pi / 2 if is_square else rng.uniform(0, 2 * np.pi)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    linear = turn * (whole * zoom / size * (rng.choice((-1, 1)), 1))
+    centre = whole * (0.5 + max(1 - zoom, 0.3) * rng.uniform(-0.5, 0.5, 2))
+    shift = np.round(centre - 0.5 - linear @ (np.array(size) - 1) / 2)
+    return np.vstack([np.column_stack([linear, shift]), (0, 0, 1)])
+
+
+def rewarmed(view: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
+    """A thermal view with another curve of warmth, over the whole range of levels, as a model gets every frame."""
+    curve = 255 * np.linspace(0, 1, 256) ** np.exp(strength * rng.normal(0, 0.25))
+    warmth = cv2.LUT(view[..., 0], curve.round().astype(np.uint8))[..., None]
+    return cv2.cvtColor(stretched(warmth, span_of(warmth)), cv2.COLOR_GRAY2BGR)
+
+
+def stranger(scene: Scene, rng: np.random.Generator) -> np.ndarray:
+    """The scene in the other polarity, in false colour, or under a horizon."""
+    view, labels = scene
+    draw = rng.random()
+    if draw < 0.5 and np.bincount(labels[::8, ::8].ravel()).max() < PLAIN * labels[::8, ::8].size:
+        return 255 - view
+    if draw > 0.8:
+        return cv2.applyColorMap(cv2.cvtColor(view, cv2.COLOR_BGR2GRAY), int(rng.choice(RAINBOWS)))
+    return _under_a_horizon(view, rng)
+
+
+def through_any_sensor(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A photograph is strange for what it shows. So is one with a black sky and soft edges, as heat would give."""
+    if rng.random() < 0.5:
+        view = 255 - view
+    if rng.random() < 0.6:
+        view = cv2.medianBlur(through_few_pixels(view, rng), 5)
+    return view
+
+
+def _under_a_horizon(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    height, width = view.shape[:2]
+    horizon = height * rng.uniform(0.15, 0.6)
+    depth = rng.uniform(0.5, 2) * height
+    to_ground = np.array([[depth, 0, -depth * width / 2], [0, 0, depth * height], [0, 1, 0.03 * height - horizon]])
+    to_ground = to_ground @ np.vstack([cv2.getRotationMatrix2D((width / 2, horizon), rng.normal(0, 8), 1), (0, 0, 1)])
+    y, x = np.indices((height, width), np.float32)
+    across, along, below = (row[0] * x + row[1] * y + row[2] for row in to_ground.astype(np.float32))
+    is_sky = below < 0.03 * height
+    below[is_sky] = height
+    view = cv2.remap(view, across / below, along / below, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    level = rng.uniform(0, 50) if rng.random() < 0.6 else rng.uniform(190, 255)
+    sky = level + rng.uniform(0, 15) * swell(height, width, rng) + rng.uniform(0, 2) * grain(height, width, rng)
+    view[is_sky] = sky[is_sky].clip(0, 255)[:, None]
+    return view
