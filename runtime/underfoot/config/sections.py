@@ -182,6 +182,7 @@ class AerialConfig(Section, frozen=True):
         Flag("--looks-down", "The camera looks down: find landing sites.", default="if a class is landable"),
     ] = None
     gimbal: bool = False
+    needs_pose: bool = False
     margin_m: Annotated[float, Meta(ge=0, le=100)] = 3.0
     radius_m: _Metres = 5.0
     frames: Annotated[int, Meta(ge=1, le=250)] = 5
