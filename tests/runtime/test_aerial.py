@@ -9,7 +9,7 @@ from pymavlink.dialects.v20 import common as mavlink
 
 from fakes import eventually, free_port, observed, write_calibration
 from underfoot import Loop, Result
-from underfoot.camera.calibration import read_lens
+from underfoot.camera.mounting import Mounting
 from underfoot.classes import TerrainClass
 from underfoot.config.sections import AerialConfig
 from underfoot.products.aerial import Aerial
@@ -42,8 +42,8 @@ def survey(aerial, land, left=0, pose=Pose(), usable=True):  # noqa: B008
 
 
 def test_sites_are_the_largest_clear_circles_in_metres(land, tmp_path):
-    lens = read_lens(write_calibration(tmp_path / "c.yaml", (320, 256), 400.0))
-    aerial = Aerial(AerialConfig(), lens, CLASSES, stills=True)
+    mounting = Mounting(calibration=write_calibration(tmp_path / "c.yaml", (320, 256), 400.0))
+    aerial = Aerial(AerialConfig(), mounting, CLASSES, stills=True)
     first, second = survey(aerial, land, pose=Pose(altitude=120)).sites
     assert (first.x, first.y, second.x, second.y) == pytest.approx((150, 100, 260, 200), abs=3)
     assert 13 < first.radius_m <= 15 and (first.ahead_m, first.left_m) == pytest.approx((8.4, 3), abs=1)
@@ -52,13 +52,14 @@ def test_sites_are_the_largest_clear_circles_in_metres(land, tmp_path):
     assert survey(aerial, land).sites[0].radius_m is None
 
 
-def test_a_site_must_persist_while_the_ground_moves_and_goes_at_once(land):
+def test_a_site_must_persist_while_the_ground_moves(land):
     aerial = Aerial(AerialConfig(frames=5), None, CLASSES, stills=False)
     found = [survey(aerial, land, 8 * frame).sites for frame in range(7)]
     assert [bool(sites) for sites in found] == [False] * 4 + [True] * 3
     assert found[-1][0].radius > 40 and found[-1][0].x == pytest.approx(150 - 48, abs=4)
-    land[0][100, 150] = FOREST
-    assert all(np.hypot(site.x - 94, site.y - 100) >= site.radius for site in survey(aerial, land, 56).sites)
+    land[0][100, 180] = FOREST
+    site = survey(aerial, land, 56).sites[0]
+    assert site.number == found[-1][0].number and 20 < site.radius <= np.hypot(site.x - 124, site.y - 100)
     assert not survey(aerial, land, 64, usable=False).sites and not survey(aerial, land, 72).sites
 
 

@@ -167,13 +167,15 @@ def _nearest_run(strip: np.ndarray, column: int, row: float, touching: tuple[int
     low, high = touching
     nearest = np.inf
     start = end = -1
-    y = 0
-    while y < len(strip):
+    y = maximum(low - 1, 0)
+    while y > 0 and strip[y, column] == ON_STRIP:  # back to where that run starts
+        y -= 1
+    while y < minimum(high + 2, len(strip)):
         first = y
         while y < len(strip) and strip[y, column] == ON_STRIP:
             y += 1
         distance = maximum(maximum(first - row, row - (y - 1)), 0)
-        if y > first and first <= high + 1 and y >= low and distance < nearest:
+        if y > first and y >= low and distance < nearest:
             nearest = distance
             start = first
             end = y - 1

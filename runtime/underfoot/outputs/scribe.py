@@ -7,6 +7,7 @@ from underfoot.config.keys import marked
 from underfoot.config.marks import Mark
 from underfoot.frames import Measure
 from underfoot.limits import MIN_SIDE
+from underfoot.products.footing import needs_pose
 from underfoot.recording.about import Calibration, Run, metadata_for
 from underfoot.recording.file import Entry, RecordingFile, Series
 from underfoot.recording.quota import Quota
@@ -84,5 +85,7 @@ def described(run: RunInfo) -> Run:
         topics={name: settings.ros.topic(name) for name in REPLAYED_TOPICS},
         fallbacks=run.fallbacks,
         calibration=Calibration.of(lens) if lens else None,
-        settings={key: settings.value(key) for key in marked(Mark.REPLAYED)},
+        # A replay has no link, and must withhold the same sites.
+        settings={key: settings.value(key) for key in marked(Mark.REPLAYED)}
+        | {"aerial.needs_pose": needs_pose(settings, lens)},
     )

@@ -1,13 +1,12 @@
-"""The product `aerial`, for a camera that looks straight down: landing sites, buildings and a road. All is advice."""
+"""The product `aerial`, for a camera that looks down: landing sites, buildings and a road. All is advice."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
-from underfoot.camera.lens import Lens
+from underfoot.camera.mounting import Mounting
 from underfoot.classes import TerrainClass, labels_named
 from underfoot.config.sections import AerialConfig
 from underfoot.errors import ConfigError
@@ -15,16 +14,16 @@ from underfoot.model.result import Result
 from underfoot.vehicle.state import Pose
 
 from .base import Observation, Rig
+from .footing import Footing, needs_pose
+from .ground_motion import Glimpse, motion_between
+from .hazards import Hazards
+from .overhead import DownwardCamera, Grid, LensView, View, flat_view
 from .road import RoadTracker
-from .survey import Site, Survey
+from .sites import Sites, rehearse
+from .survey import Survey
 
-SIDE = 128  # cells along the longer side of the grid that all this works on
-MOST_SITES = 5
 MOST_BUILDINGS = 50
 LEAST_BUILDING = 12  # cells
-LEAST_RADIUS = 0.05  # of the frame's longer side, where metres are not known
-LEAST_RESPONSE = 0.05  # of phase correlation; below it, two frames have nothing in common
-HALF_DIAGONAL = 0.71  # of a cell
 BUILDING_WORDS = ("building", "house", "roof")
 ROAD_WORDS = ("road", "street", "track")
 
@@ -36,109 +35,76 @@ def aerial_for(rig: Rig) -> "Aerial | None":
         raise ConfigError("expected a model with a landable class for [aerial]; give one that role in classes.csv")
     if enabled is False or not landable:
         return None
-    return Aerial(rig.settings.aerial, rig.mounting.lens, rig.classes, stills=rig.stills)
-
-
-@dataclass(frozen=True)
-class _LastFrame:
-    picture: np.ndarray
-    ages: np.ndarray  # for how many frames each cell has been clear
+    settings = replace(rig.settings.aerial, needs_pose=needs_pose(rig.settings, rig.mounting.lens))
+    return Aerial(settings, rig.mounting, rig.classes, stills=rig.stills)
 
 
 class Aerial:
     def __init__(
-        self, settings: AerialConfig, lens: Lens | None, classes: Sequence[TerrainClass], *, stills: bool
+        self, settings: AerialConfig, mounting: Mounting | None, classes: Sequence[TerrainClass], *, stills: bool
     ) -> None:
         self._settings = settings
-        self._focal_length = float(lens.matrix.diagonal()[:2].max()) if lens else None
         self._stills = stills
-        self._frames_needed = 1 if stills else settings.frames
-        self._landable = np.array([entry.role == "landable" for entry in classes], np.float32)
-        self._hazards = np.full(256, 255, np.uint8)
-        self._hazards[np.flatnonzero(self._landable)] = 0
+        self._camera = DownwardCamera(mounting) if mounting and mounting.lens else None
+        self._footing = Footing(settings, calibrated=self._camera is not None, stills=stills)
+        self._hazards = Hazards(classes, confidence=settings.confidence, smoothed=not stills)
+        self._sites = Sites(settings, stills=stills)
         self._buildings = _table_of(labels_named(settings.buildings, BUILDING_WORDS, classes, "aerial.buildings"))
         self._roads = _table_of(labels_named(settings.roads, ROAD_WORDS, classes, "aerial.roads"))
         self._tracker = RoadTracker()
-        self._last: _LastFrame | None = None
+        self._last: Glimpse | None = None
+        # The kernels are compiled now, and not as the first site comes into view.
+        view: View = LensView(self._camera, 1, None) if self._camera else flat_view(Grid(16, 16), None)
+        blank = np.zeros((2, 2), np.uint8)
+        rehearse(self._hazards(Result(blank, blank, np.zeros((2, 2, len(classes)))), view.grid.size), view)
 
     def __call__(self, seen: Observation) -> Survey:
+        lack = self._footing.lack(seen.pose)
         pixels = seen.pixels if seen.usable else None
         if pixels is None or self._stills:
             self._last = None
             self._tracker.forget()
+        if pixels is None or lack:
+            self._sites.forget()
         if pixels is None:
-            return Survey()
-        height, width = pixels.shape[:2]
-        zoom = max(1, max(height, width) / SIDE)  # pixels to a cell
-        size = (max(round(width / zoom), 2), max(round(height / zoom), 2))
+            return Survey()  # the status gives the reason
+        view = self._view(Grid(pixels.shape[1], pixels.shape[0]), seen.pose)
+        size, zoom = view.grid.size, view.grid.zoom
+        motion, shift = self._moved(pixels, view, seen.pose)
+        sites, reason = ((), lack) if lack else self._sites(self._hazards(seen.result, size), view, motion)
         labels = cv2.resize(seen.result.labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        picture = _small_picture(pixels, size)
-        shift, ages = self._carried_over(picture)
-        ages = np.where(self._clear(seen.result, size), np.minimum(ages + 1, self._frames_needed), 0)
-        self._last = _LastFrame(picture, ages)
-        scale = self._metres_per_pixel(seen.pose)
         return Survey(
-            sites=self._sites(ages >= self._frames_needed, zoom, scale),
+            sites=sites,
             buildings=_outlines(cv2.LUT(labels, self._buildings), zoom),
             road=self._tracker(cv2.LUT(labels, self._roads), shift, zoom),
-            metres_per_pixel=scale,
+            metres_per_pixel=view.metres_per_pixel,
+            reason=reason,
         )
 
-    def _metres_per_pixel(self, pose: Pose) -> float | None:
-        if self._settings.metres_per_pixel:
-            return self._settings.metres_per_pixel
-        if pose.altitude and self._focal_length:
-            return pose.altitude / self._focal_length
-        return None
+    def _view(self, grid: Grid, pose: Pose) -> View:
+        scale = self._settings.metres_per_pixel
+        if self._camera and self._camera.grid == grid:
+            height = scale * self._camera.focal_length if scale else pose.altitude
+            if height:
+                return LensView(self._camera, height, None if self._settings.gimbal else pose.tilt)
+        return flat_view(grid, scale)
 
-    def _clear(self, result: Result, size: tuple[int, int]) -> np.ndarray:
-        """Cells with not one pixel of a hazard, and where the landable classes together are likely enough."""
-        reach = math.ceil(result.labels.shape[1] / size[0]) | 1
-        hazards = cv2.dilate(cv2.LUT(result.labels, self._hazards), np.ones((reach, reach)))
-        hazards = cv2.resize(hazards, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        planes = result.memberships.transpose(2, 0, 1)
-        likely = cv2.resize(np.tensordot(self._landable, planes, 1) / (planes.sum(0) + 1e-9), size)
-        return (hazards == 0) & (likely >= self._settings.confidence)
-
-    def _carried_over(self, picture: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
-        """How far the ground has moved in the picture, and the ages of its cells moved along with it."""
-        if self._last and self._last.picture.shape == picture.shape:
-            size = picture.shape[::-1]
-            window = cv2.createHanningWindow(size, cv2.CV_32F)
-            shift, response = cv2.phaseCorrelate(self._last.picture * window, picture * window)
-            if response > LEAST_RESPONSE:
-                move = np.array([[1, 0, shift[0]], [0, 1, shift[1]]])
-                return np.array(shift), cv2.warpAffine(self._last.ages, move, size, flags=cv2.INTER_NEAREST)
-        return None, np.zeros(picture.shape, np.uint8)
-
-    def _sites(self, clear: np.ndarray, zoom: float, scale: float | None) -> tuple[Site, ...]:
-        rows, columns = clear.shape
-        # Nothing is known beyond the frame, and a hazard may fill its cell to the corner.
-        room = cv2.distanceTransform(np.pad(clear, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
-        room = (room - HALF_DIAGONAL) * zoom
-        least = self._settings.radius_m / scale if scale else LEAST_RADIUS * zoom * max(rows, columns)
-        sites: list[Site] = []
-        while len(sites) < MOST_SITES and room.max() >= least:
-            row, column = divmod(int(room.argmax()), columns)
-            site = Site(x=(column + 0.5) * zoom, y=(row + 0.5) * zoom, radius=float(room[row, column]))
-            if scale:
-                ahead = rows * zoom / 2 - site.y
-                left = columns * zoom / 2 - site.x
-                site = replace(site, radius_m=site.radius * scale, ahead_m=ahead * scale, left_m=left * scale)
-            sites.append(site)
-            apart = np.hypot(np.arange(columns, dtype="f4") - column, np.arange(rows, dtype="f4")[:, None] - row)
-            room = np.minimum(room, apart * zoom - site.radius)
-        return tuple(sites)
+    def _moved(self, pixels: np.ndarray, view: View, pose: Pose) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The ground's motion since the last frame, and how many cells that has shifted the picture's middle."""
+        if self._stills:
+            return None, None
+        before, self._last = self._last, Glimpse.of(pixels, view, pose.place)
+        motion = motion_between(before, self._last) if before else None
+        if before is None or motion is None:
+            return None, None
+        columns, rows = view.grid.size
+        middle = motion[:2] @ (*before.view.places[:, rows // 2, columns // 2], 1)
+        return motion, view.in_picture(middle[None])[0] * (columns, rows) - (columns // 2 + 0.5, rows // 2 + 0.5)
 
 
 def _table_of(labels: list[int]) -> np.ndarray:
     """A look-up table that gives 1 for these labels."""
     return np.isin(np.arange(256), labels).view(np.uint8)
-
-
-def _small_picture(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    picture = np.atleast_3d(cv2.resize(pixels, size))[..., 0].astype(np.float32)
-    return picture - picture.mean()
 
 
 def _outlines(buildings: np.ndarray, zoom: float) -> tuple[np.ndarray, ...]:

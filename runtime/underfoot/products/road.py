@@ -1,11 +1,13 @@
 """One road's centre line, kept from frame to frame."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from underfoot.kernels.ground import follow_strip
+from underfoot.kernels.sites import clearance
 
 from .survey import Road
 
@@ -38,7 +40,7 @@ class RoadTracker:
         line = np.concatenate([behind, _ahead(road, seed, self._direction)[1:]])
         if len(line) < LEAST_LENGTH:
             return None
-        nearest_first = np.argsort(np.square(line - seed).sum(1))
+        nearest_first = np.argsort(_squared_distances(line, *seed))
         self._face(line[nearest_first[: 2 * LEAST_LENGTH]])
         self._line = line
         self._frames += 1
@@ -49,41 +51,49 @@ class RoadTracker:
     def _start_afresh(self, road: np.ndarray) -> np.ndarray:
         """Faces along the longest road, and gives a place on it."""
         self.forget()
-        _, pieces, boxes, _ = cv2.connectedComponentsWithStats(road)
-        longest = 1 + np.hypot(boxes[1:, cv2.CC_STAT_WIDTH], boxes[1:, cv2.CC_STAT_HEIGHT]).argmax()
-        places = np.argwhere(pieces == longest)[:, ::-1].astype(np.float32)
+        outlines, _ = cv2.findContours(road, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        outline = max(outlines, key=lambda outline: math.hypot(*cv2.boundingRect(outline)[2:]))
+        longest = cv2.fillPoly(np.zeros_like(road), [outline], (1,)) & road
         # Where it is widest, so as to start on the road and not on a drive that leads off it.
-        widths = cv2.distanceTransform(np.pad(road, 1), cv2.DIST_L2, 3)[1:-1, 1:-1][pieces == longest]
-        seed: np.ndarray = places[(widths - 0.02 * _from_middle(places, road)).argmax()]
-        self._face(places[np.square(places - seed).sum(1) < (max(road.shape) / 4) ** 2])
-        return seed
+        widths = clearance(longest, 0.0, float(max(road.shape)))[:, : road.shape[1]]
+        *_, seed = cv2.minMaxLoc(widths - _off_middle(road.shape), longest)
+        around = cv2.circle(np.zeros_like(road), seed, max(road.shape) // 4, (1,), cv2.FILLED)
+        self._face(cv2.findNonZero(longest & around))
+        return np.array(seed, np.float32)
 
     def _face(self, places: np.ndarray) -> None:
         """Along these places, the way nearer to the direction so far."""
-        centred = places - places.mean(0)
-        axis = np.linalg.eigh(centred.T @ centred)[1][:, 1]
+        axis = cv2.fitLine(places, cv2.DIST_L2, 0, 0.01, 0.01)[:2, 0].astype(float)
         self._direction = axis if axis @ self._direction >= 0 else -axis
 
 
-def _from_middle(places: np.ndarray, road: np.ndarray) -> np.ndarray:
-    middle = (np.array(road.shape[::-1]) - 1) / 2
-    return np.linalg.norm(places - middle, axis=1)
+@lru_cache(maxsize=4)
+def _off_middle(shape: tuple[int, int]) -> np.ndarray:
+    """What each cell's distance from the middle counts for, against a road's width."""
+    rows, columns = np.indices(shape)
+    return (0.02 * np.hypot(rows - (shape[0] - 1) / 2, columns - (shape[1] - 1) / 2)).astype(np.float32)
+
+
+def _squared_distances(places: np.ndarray, x: float, y: float) -> np.ndarray:
+    return np.square(places[:, 0] - x) + np.square(places[:, 1] - y)
 
 
 def _seed_near(road: np.ndarray, expected_line: np.ndarray) -> np.ndarray | None:
     """A place on a road that lies where the last one should be now, if there is one."""
+    rows, columns = road.shape
     places = cv2.findNonZero(road).reshape(-1, 2).astype(np.float32)
-    expected = expected_line[_from_middle(expected_line, road).argmin()]
-    nearest = places[np.square(places - expected).sum(1).argmin()]
-    return nearest if np.linalg.norm(nearest - expected) <= MOST_DRIFT else None
+    expected = expected_line[_squared_distances(expected_line, (columns - 1) / 2, (rows - 1) / 2).argmin()].tolist()
+    nearest = places[_squared_distances(places, *expected).argmin()]
+    return nearest if math.dist(nearest, expected) <= MOST_DRIFT else None
 
 
 def _ahead(road: np.ndarray, seed: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """The centre line from the seed on."""
-    length = round(math.hypot(*road.shape))
+    rows, columns = road.shape
+    (x, y), (right, down) = seed.tolist(), direction.tolist()
+    length = 2 + round(max(-x * right, (columns - x) * right) + max(-y * down, (rows - y) * down))  # to the last corner
     half = max(road.shape) // 2
-    across = np.array([-direction[1], direction[0]])
-    to_road = np.column_stack([direction, across, seed - half * across])
+    to_road = np.array([[right, -down, x + half * down], [down, right, y - half * right]])
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     strip = cv2.warpAffine(road, to_road, (length, 2 * half + 1), flags=flags, borderValue=(2,))
     middles = follow_strip(strip, float(half))

@@ -14,10 +14,10 @@ class Site:
     y: float
     radius: float
     radius_m: float | None = None
-    ahead_m: float | None = None  # towards the top of the picture
+    ahead_m: float | None = None  # on level axes, turned with the heading
     left_m: float | None = None
-    down_m: float | None = None
-    number: int | None = None  # it keeps this for as long as it is followed
+    down_m: float | None = None  # the height above it, if the lens is known
+    number: int | None = None  # only the followed site has one, which no other site ever gets
 
     def row(self) -> dict[str, float]:
         return {name: round(value, 1) for name, value in asdict(self).items() if value is not None}
@@ -35,18 +35,20 @@ class Road:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Survey:
-    sites: tuple[Site, ...] = ()  # the largest first
+    sites: tuple[Site, ...] = ()  # the followed one, and then the largest first
     buildings: tuple[np.ndarray, ...] = ()  # outlines, as x and y in pixels
     road: Road | None = None
     metres_per_pixel: float | None = None
-    reason: str = ""  # why there is no site, or why the first was withdrawn in this frame
+    reason: str = ""  # why there is no site; a frame that withdraws the followed one has none
 
     def stopped(self, reason: str) -> "Survey":
-        return replace(self, sites=())
+        """A reason of its own stays, so that a late frame still says why it withdrew a site."""
+        return replace(self, sites=(), reason=self.reason or reason)
 
     def row(self) -> dict[str, Any]:
         return {
             "landing_sites": [site.row() for site in self.sites] or "none",
+            **({"reason": self.reason} if self.reason else {}),
             "buildings": [_whole_pixels(outline) for outline in self.buildings],
             "road": self.road.row() if self.road else None,
         }
