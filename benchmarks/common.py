@@ -39,6 +39,7 @@ class Setup:
     opencv_python: Path | None = None  # an interpreter with OpenCV 3.4.2, the last to include SURF
     plot: Path = Path("build/accuracy-time.png")
     seconds: float = 600.0
+    descents: int = 50
     base: Path | None = None
 
     def folder(self, name: str) -> Path | None:

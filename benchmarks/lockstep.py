@@ -11,7 +11,7 @@ from underfoot import Config, CostGrid, Gate, Report, Result
 from underfoot.build import mounting_of
 from underfoot.classes import TerrainClass
 from underfoot.frames import Measure
-from underfoot.products.base import Observation
+from underfoot.products.base import Derived, Observation
 from underfoot.products.decision import decide
 from underfoot.products.ground import Ground
 from underfoot.report import Status
@@ -73,14 +73,18 @@ def report_of(
     usable = status in ("ok", "late")
     pose = pose or Pose()
     seen = Observation(result=result, pixels=None, usable=usable, captured=now, pose=pose, measure=measure, earlier={})
-    drive, products = decide(status, "as the trial says", {"ground": ground(seen)})
+    return report_with(seen, {"ground": ground(seen)}, status, fps=fps)
+
+
+def report_with(seen: Observation, products: dict[str, Derived], status: Status = "ok", *, fps: float) -> Report:
+    drive, products = decide(status, "as the trial says", products)
     return Report(
-        result=result,
+        result=seen.result,
         status=status,
         number=0,
         name="",
-        captured=now,
-        unix_time=now,
+        captured=seen.captured,
+        unix_time=seen.captured,
         age_ms=0,
         age_is_exact=True,
         dropped=0,
@@ -88,7 +92,7 @@ def report_of(
         drive=drive,
         fps=fps,
         products=products,
-        pose=pose,
+        pose=seen.pose,
     )
 
 

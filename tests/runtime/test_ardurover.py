@@ -1,23 +1,20 @@
 """What goes to an autopilot, and what is believed of it. A fake stands for the rover, and MAVSDK decodes."""
 
-import json
 import logging
 import math
 import os
 import socket
 import subprocess
 import sys
-import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
-from mavsdk import ComponentType, Configuration, Mavsdk
-from mavsdk.plugins.mavlink_direct import MavlinkDirect
 
+from autopilots import decoded_by_mavsdk, reporting
 from benchmarks.fake_autopilot import AUTO, HOLD, MANUAL, FakeAutopilot, dialect
 from benchmarks.lockstep import COURSE, report_of
 from driving import config_with, ground_of, labels_with, post
@@ -25,7 +22,6 @@ from fakes import eventually, free_port
 from places import ROOT
 from underfoot import UnderfootError
 from underfoot.loop.planning import LivePlanner
-from underfoot.outputs.autopilot import Autopilot
 from underfoot.sources import Frame
 from underfoot.vehicle.state import Vehicle
 from underfoot_tools.board.autopilot_check import check_autopilot
@@ -35,29 +31,10 @@ SET_MODE, CHANGE_SPEED = dialect.MAV_CMD_DO_SET_MODE, dialect.MAV_CMD_DO_CHANGE_
 GROUND = ground_of(config_with())
 
 
-@contextmanager
 def linked(address, things=(), **changes):
-    """An Autopilot that gets reports of `loop.status`. They claim a slow camera, so that a busy machine hangs none."""
     config = config_with(**{"mavlink_address": address, "mavlink_avoid": True} | changes)
     labels = labels_with(*things)
-    loop = SimpleNamespace(status="ok", vehicle=Vehicle(), done=threading.Event())
-    first = report_of(GROUND, labels, time.monotonic(), fps=0.1)
-    sink = Autopilot(SimpleNamespace(settings=config, service_folder=None), loop.vehicle.hear)
-    sink.write(first)
-
-    def report():
-        while not loop.done.wait(0.03):
-            if loop.status:
-                sink.write(report_of(GROUND, labels, time.monotonic(), loop.status, fps=1))
-
-    reporter = threading.Thread(target=report)
-    reporter.start()
-    with closing(sink):
-        try:
-            yield loop
-        finally:
-            loop.done.set()
-            reporter.join()
+    return reporting(config, lambda status, fps: report_of(GROUND, labels, time.monotonic(), status, fps=fps))
 
 
 def udp_rover(**options):
@@ -164,20 +141,6 @@ def test_the_speed_is_never_above_the_rovers_own_nor_zero(things, least, most):
         assert least - 1e-6 <= rover.commands(CHANGE_SPEED)[-1][1].param2 <= most + 1e-6
 
 
-def decoded_by_mavsdk(data):
-    """The fields of an OBSTACLE_DISTANCE among these bytes."""
-    fields = []
-    with Mavsdk(Configuration.create_with_component_type(ComponentType.GROUND_STATION)) as sdk:
-        sdk.add_any_connection("raw://")
-        sdk.pass_received_raw_bytes(bytes(data))
-        direct = MavlinkDirect(
-            eventually(lambda: [system for system in sdk.get_systems() if system.get_system_id() == 1])[0]
-        )
-        direct.subscribe_message("OBSTACLE_DISTANCE", lambda message, _: fields.append(json.loads(message.fields_json)))
-        sdk.pass_received_raw_bytes(bytes(data))
-        return eventually(lambda: fields)[0]
-
-
 def assert_on_the_left(fields):
     """As ArduPilot reads it: clockwise from the nose, and only distances within the limits."""
     distances = np.array(fields["distances"])
@@ -191,7 +154,7 @@ def assert_on_the_left(fields):
 def test_mavsdk_finds_an_obstacle_on_the_left_in_what_came_through_a_pty():
     with FakeAutopilot() as rover, linked(rover.address, [post(3, 1)]):
         eventually(lambda: rover.messages("OBSTACLE_DISTANCE") and rover.messages("HEARTBEAT"))
-    assert_on_the_left(decoded_by_mavsdk(rover.raw))
+    assert_on_the_left(decoded_by_mavsdk(rover.raw, "OBSTACLE_DISTANCE"))
 
 
 @pytest.mark.skipif(not (ROOT / ".venv/mavproxy").exists(), reason="needs the MAVProxy that `make test` installs")
@@ -212,7 +175,7 @@ def test_it_works_through_mavproxy(tmp_path):
                     eventually(lambda: rover.mode == HOLD)
             finally:
                 router.kill()
-    assert_on_the_left(decoded_by_mavsdk(rover.raw))
+    assert_on_the_left(decoded_by_mavsdk(rover.raw, "OBSTACLE_DISTANCE"))
 
 
 def test_a_serial_port_that_comes_back_is_opened_again(tmp_path):

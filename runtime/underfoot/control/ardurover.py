@@ -1,6 +1,5 @@
 """What an ArduRover is told: where the obstacles are, how fast it may go, and when to hold."""
 
-import logging
 import math
 from typing import Any
 
@@ -13,21 +12,18 @@ from underfoot.report import Report
 
 from . import rover_parameters
 from .arcs import Arcs
+from .commander import Commander
 from .sight import Sight
-
-log = logging.getLogger(__name__)
 
 HOLD = 4
 # Loiter, Follow, Dock, Circle, Auto, RTL, SmartRTL and Guided. In any other mode a pilot drives, or nobody.
 SELF_DRIVING = (5, 6, 8, 9, 10, 11, 12, 15)
-MODE_KNOWN_S = 2.5  # after a heartbeat; any later, a pilot may have taken over
 DISTANCES_EVERY_S = 0.07
 SPEED_EVERY_S = 0.5
 GROUND_SPEED = 1  # as MAV_CMD_DO_CHANGE_SPEED names it
 BINS = 72
 BEAMS_IN_A_BIN = 5
 NOT_SEEN_CM = 65535
-TEXT_BYTES = 50
 
 
 def is_ardurover(heartbeat: Any) -> bool:
@@ -35,47 +31,36 @@ def is_ardurover(heartbeat: Any) -> bool:
     return heartbeat.autopilot == dialect.MAV_AUTOPILOT_ARDUPILOTMEGA and heartbeat.type in rovers
 
 
-class ArduRover:
-    """It never asks for any mode but Hold, so only a person makes the rover drive again."""
-
+class ArduRover(Commander):
     def __init__(self, link: Link, settings: Settings, sight: Sight) -> None:
-        self.parameters: dict[str, float] = {}
-        self._link = link
+        super().__init__(link, sight)
+        self.grid: CostGrid | None = None  # the first; later ones reach nearer and further as the vehicle rocks
         self._settings = settings
-        self._sight = sight
         self._arcs = Arcs(settings)
-        self._is_rover: bool | None = None
-        self._drives_itself = False
-        self._heard_at = -math.inf
-        self._must_hold = False  # until the rover is seen to have left its mode
-        self._asked_to_hold = False  # since its last heartbeat
         self._distances_at = -math.inf
         self._speed_at = math.inf
 
+    @property
+    def _is_rover(self) -> bool:
+        return bool(self._heartbeat) and is_ardurover(self._heartbeat)
+
+    def see(self, report: Report) -> None:
+        self.grid = self.grid or report.ground
+
     def hear(self, message: Any, now: float) -> None:
-        if message.get_type() == "PARAM_VALUE" and message.param_id in rover_parameters.NAMES:
-            self.parameters[message.param_id] = message.param_value
-        if message.get_type() != "HEARTBEAT":
-            return
-        if self._is_rover is None:
+        if message.get_type() == "HEARTBEAT" and not self._heartbeat:
             self._speed_at = now  # which leaves it time to say its own speed
-        self._is_rover = is_ardurover(message)
-        self._drives_itself = self._is_rover and message.custom_mode in SELF_DRIVING
-        self._heard_at = now
-        self._must_hold &= self._drives_itself
-        self._asked_to_hold = False
+        super().hear(message, now)
 
-    def ask_for_parameters(self) -> None:
-        for name in rover_parameters.NAMES:
-            self._link.ask_for_parameter(name)
-
-    def complaint(self, grid: CostGrid | None) -> str:
-        """Why this autopilot would not stop, as far as is known."""
-        if self._is_rover is False:
+    def complaint(self) -> str:
+        if self._heartbeat and not self._is_rover:
             return "mavlink.avoid is for an ArduRover, and this autopilot is none, so it is not commanded"
-        least_margin = rover_parameters.least_margin_m(self._settings, grid) if grid else 0
+        least_margin = rover_parameters.least_margin_m(self._settings, self.grid) if self.grid else 0
         faults = rover_parameters.faults(self.parameters, least_margin)
         return f"the rover may not stop for obstacles; {', '.join(faults)}" if faults else ""
+
+    def unanswered(self) -> list[str]:
+        return rover_parameters.unanswered(self.parameters)
 
     def act(self, now: float) -> None:
         trouble = self._sight.trouble(now, bears_lateness=True)
@@ -94,20 +79,14 @@ class ArduRover:
             speed = min(limit, rover_parameters.mission_speed(self.parameters))
             self._link.command(dialect.MAV_CMD_DO_CHANGE_SPEED, GROUND_SPEED, speed, -1)
 
-    def hold(self, reason: str, now: float) -> None:
-        """It asks once for each heartbeat, so that no request follows a pilot's taking over."""
-        if self._asked_to_hold or not self._may_command(now):
-            return
-        self._asked_to_hold = True
-        self._link.command(dialect.MAV_CMD_DO_SET_MODE, dialect.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, HOLD)
-        if not self._must_hold:
-            self._must_hold = True
-            text = f"underfoot: hold, {reason}".encode("ascii", "replace")[:TEXT_BYTES]
-            self._link.send.statustext_send(dialect.MAV_SEVERITY_CRITICAL, text)
-            log.warning("The rover is told to hold (%s).", reason)
+    def _may_be_held(self) -> bool:
+        return self._is_rover and self._heartbeat.custom_mode in SELF_DRIVING
 
-    def _may_command(self, now: float) -> bool:
-        return self._drives_itself and now - self._heard_at <= MODE_KNOWN_S
+    def _hold_mode(self) -> tuple[int, ...]:
+        return (HOLD,)
+
+    def _parameter_names(self) -> tuple[str, ...]:
+        return rover_parameters.NAMES
 
     def _send_distances(self, report: Report, grid: CostGrid) -> None:
         farthest_cm = min(math.ceil(100 * np.hypot(*grid.costs.shape) * grid.cell_m), NOT_SEEN_CM - 2)

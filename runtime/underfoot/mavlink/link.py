@@ -2,6 +2,7 @@
 
 import logging
 import os
+import struct
 import time
 from typing import Any
 
@@ -22,7 +23,8 @@ USUAL_SYSTEM = 1
 class Link:
     """One thread uses it. Its autopilot is that of `mavlink.system`, or else the first whose heartbeat comes."""
 
-    def __init__(self, settings: MavlinkConfig) -> None:
+    def __init__(self, settings: MavlinkConfig, wire: Wire | None = None) -> None:
+        """A simulation may give a `wire` in place of the one at the address."""
         assert settings.address
         self.address = LinkAddress.parse(settings.address)
         self.autopilot: tuple[int, int] | None = None  # its system and component
@@ -30,7 +32,7 @@ class Link:
         self._settings = settings
         self._reopen_at = 0.0
         try:
-            self._wire: Wire | None = open_wire(self.address, settings.baud)
+            self._wire: Wire | None = wire or open_wire(self.address, settings.baud)
         except (OSError, ValueError) as error:
             code = getattr(error, "errno", None)
             raise UnderfootError(
@@ -112,6 +114,14 @@ class Link:
             log.warning("%s is lost (%s; trying again).", self.address, error)
             self._reopen_at = time.monotonic() + REOPEN_S
         self.close()
+
+
+def parameter_value(message: Any, heartbeat: Any) -> float:
+    """Of a PARAM_VALUE, by its sender's heartbeat. PX4 sends an integer's own bytes in the float's place."""
+    is_px4 = heartbeat and heartbeat.autopilot == dialect.MAV_AUTOPILOT_PX4
+    if is_px4 and message.param_type == dialect.MAV_PARAM_TYPE_INT32:
+        return float(struct.unpack("<i", struct.pack("<f", message.param_value))[0])
+    return float(message.param_value)
 
 
 def _is_autopilot(heartbeat: Any) -> bool:

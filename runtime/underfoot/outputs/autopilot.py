@@ -9,11 +9,10 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from underfoot.control.ardurover import ArduRover
+from underfoot.control.commanders import commander_for
 from underfoot.control.sight import Sight
 from underfoot.errors import OutputError
 from underfoot.mavlink.link import Link, dialect
-from underfoot.products.cost_grid import CostGrid
 from underfoot.report import Report
 from underfoot.vehicle.mavlink import STREAMS, Telemetry
 from underfoot.vehicle.state import Reading
@@ -25,7 +24,6 @@ log = logging.getLogger(__name__)
 BEAT_S = 1.0
 SILENT_S = 4.0
 ASK_AGAIN_S = 5.0  # a ground station may have changed the rates, or the autopilot may have restarted
-MODES_A_SECOND = 10  # heartbeats, which say who drives
 LAST_WORD_S = 0.3
 
 
@@ -36,12 +34,11 @@ class Autopilot:
         self._link = Link(run.settings.mavlink)
         self._telemetry = Telemetry(tell)
         self._sight = Sight()
-        self._rover = ArduRover(self._link, run.settings, self._sight) if run.settings.mavlink.avoid else None
+        self._commander = commander_for(self._link, run.settings, self._sight)
         self._reports: queue.SimpleQueue[Report] = queue.SimpleQueue()
         self._closing = threading.Event()
         self._in_service = run.service_folder is not None
         self._complaint = ""
-        self._first_grid: CostGrid | None = None  # later ones reach nearer and further as the vehicle rocks
         self._heard_at = time.monotonic()
         self._beaten_at = -math.inf
         self._asked_at = -math.inf
@@ -51,7 +48,6 @@ class Autopilot:
     def write(self, report: Report) -> None:
         if not self._talker.is_alive():
             raise OutputError(f"the link on {self._link.address} has failed; see what it printed")
-        self._first_grid = self._first_grid or report.ground
         self._reports.put(report)
         if self._complaint and self._in_service:  # which shows it in its status, and goes on
             raise OutputError(self._complaint)
@@ -66,20 +62,23 @@ class Autopilot:
                 while not self._closing.is_set():
                     self._take_turn(self._link.receive())
             finally:
-                if self._rover:
-                    self._rover.hold("it has stopped", time.monotonic())
+                if self._commander:
+                    self._commander.hold("it has stopped", time.monotonic())
 
     def _take_turn(self, messages: list[Any]) -> None:
         while not self._reports.empty():
-            self._sight.see(self._reports.get())
+            report = self._reports.get()
+            self._sight.see(report)
+            if self._commander:
+                self._commander.see(report)
         now = time.monotonic()
         for message in messages:
             self._heard_at = now
-            self._telemetry.hear(message)
-            if self._rover:
-                self._rover.hear(message, now)
-        if self._rover:
-            self._rover.act(now)
+            self._telemetry.hear(message, now)
+            if self._commander:
+                self._commander.hear(message, now)
+        if self._commander:
+            self._commander.act(now)
         if now - self._beaten_at >= BEAT_S:
             self._beaten_at = now
             self._link.beat(sound=not self._sight.trouble(now, bears_lateness=True))
@@ -92,15 +91,15 @@ class Autopilot:
         complaint = ""
         if now - self._heard_at > SILENT_S:
             complaint = f"no autopilot is heard on {self._link.address}; check the wiring, mavlink.baud and its port"
-        elif self._rover:
-            complaint = self._rover.complaint(self._first_grid)
+        elif self._commander:
+            complaint = self._commander.complaint()
         if complaint and complaint != self._complaint and not self._in_service:
             log.warning("%s", complaint)
         self._complaint = complaint
 
     def _ask(self) -> None:
-        rates = STREAMS | ({dialect.MAVLINK_MSG_ID_HEARTBEAT: MODES_A_SECOND} if self._rover else {})
+        rates = STREAMS | (self._commander.streams if self._commander else {})
         for message_id, rate in rates.items():
             self._link.command(dialect.MAV_CMD_SET_MESSAGE_INTERVAL, message_id, 1e6 / rate)
-        if self._rover:
-            self._rover.ask_for_parameters()
+        if self._commander:
+            self._commander.ask_for_parameters()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -45,13 +46,16 @@ class Viewpoint:
     pitch_deg: float = 0.0  # nose down
     roll_deg: float = 0.0  # right side down
 
+    def turn(self) -> np.ndarray:
+        """The matrix from the aircraft's ahead, left and up to the land's axes."""
+        roll, pitch, heading = np.diag(np.radians([self.roll_deg, self.pitch_deg, self.heading_deg]))
+        return np.asarray(cv2.Rodrigues(heading)[0] @ cv2.Rodrigues(pitch)[0] @ cv2.Rodrigues(roll)[0])
+
     def to_land(self) -> np.ndarray:
         """The matrix from a frame's pixels to metres on the land."""
         width, height = SIZE
         rays = np.array([[0, -1, (height - 1) / 2], [-1, 0, (width - 1) / 2], [0, 0, -FOCAL_LENGTH]])
-        roll, pitch, heading = np.diag(np.radians([self.roll_deg, self.pitch_deg, self.heading_deg]))
-        turned = cv2.Rodrigues(heading)[0] @ cv2.Rodrigues(pitch)[0] @ cv2.Rodrigues(roll)[0]
-        return np.array([[self.height, 0, -self.x], [0, self.height, -self.y], [0, 0, -1]]) @ turned @ rays
+        return np.array([[self.height, 0, -self.x], [0, self.height, -self.y], [0, 0, -1]]) @ self.turn() @ rays
 
 
 class Landscape:
@@ -68,9 +72,19 @@ class Landscape:
         self._noise = NOISE_KELVIN * self._rng.standard_normal((2 * SIZE[1], SIZE[0]), np.float32)
         self._person_celsius = float(np.median(self._celsius)) + self._rng.uniform(4, 10)
 
+    @cached_property
+    def room_m(self) -> np.ndarray:
+        """For each pixel of the map, the radius of open ground around it."""
+        reach = flight.STREET_SPACING  # no open ground is wider
+        is_open = np.pad(self._labels == OPEN_GROUND, reach, "wrap").view(np.uint8)
+        pixels = cv2.distanceTransform(is_open, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[reach:-reach, reach:-reach]
+        return METRES_PER_PIXEL * np.maximum(pixels - 0.5, 0)
+
     def label_at(self, x: float, y: float) -> int:
-        column, row = (round(metres / METRES_PER_PIXEL) % flight.WORLD for metres in (x, y))
-        return int(self._labels[row, column])
+        return int(self._labels[_pixel_at(x, y)])
+
+    def room_at(self, x: float, y: float) -> float:
+        return float(self.room_m[_pixel_at(x, y)])
 
     def render(self, viewpoint: Viewpoint, people: Sequence[tuple[float, float]] = ()) -> tuple[np.ndarray, np.ndarray]:
         """The uint16 frame, in hundredths of a kelvin, and its label ids. `people` are places on the land."""
@@ -98,6 +112,10 @@ class Landscape:
                 pixels = (corners[:2] / corners[2]).T.clip(-9999, 9999).round().astype(np.int32)
                 cv2.fillConvexPoly(celsius, pixels, self._person_celsius + warmth)
                 cv2.fillConvexPoly(labels, pixels, PERSON)
+
+
+def _pixel_at(x: float, y: float) -> tuple[int, int]:
+    return round(y / METRES_PER_PIXEL) % flight.WORLD, round(x / METRES_PER_PIXEL) % flight.WORLD
 
 
 def _seen(plane: np.ndarray, to_land: np.ndarray, metres: float, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:

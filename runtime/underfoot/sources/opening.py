@@ -39,7 +39,10 @@ CAMERAS = {
     "p2pro": "underfoot.sources.cameras.thermal:P2Pro",
 }
 _WEBCAM = "underfoot.sources.cameras.v4l2:Webcam"  # a number or a device needs no scheme
-_COURSE = "underfoot.sources.cameras.simulated:SimulatedCourse"
+_STEERED = {  # the scenes of `sim:` with a vehicle to steer, each of which may have a seed
+    "course": "underfoot.sources.cameras.simulated:SimulatedCourse",
+    "flight:down": "underfoot.sources.cameras.simulated:SimulatedDescent",
+}
 SCHEMES = (*CAMERAS, "replay")
 
 
@@ -98,8 +101,8 @@ def expected_picture(settings: SourceConfig, mounting: Mounting) -> Picture:
 
 def _camera_class(address: Address) -> Any:
     """A subclass of `Camera`, or None for files."""
-    if address.scheme == "sim" and re.fullmatch(r"course(:[0-9]{1,9})?", address.rest):  # with its seed
-        return resolve_name(_COURSE)
+    if address.scheme == "sim" and (scene := re.sub(r":[0-9]{1,9}\Z", "", address.rest)) in _STEERED:
+        return resolve_name(_STEERED[scene])
     if address.scheme in CAMERAS:
         return resolve_name(CAMERAS[address.scheme])
     if address.is_device and not (os.path.isfile(address.text) or os.path.isdir(address.text)):

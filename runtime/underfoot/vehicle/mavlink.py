@@ -29,8 +29,7 @@ class Telemetry:
         self._attitude: Any = None
         self._turned_at = -math.inf
 
-    def hear(self, message: Any) -> None:
-        now = time.monotonic()
+    def hear(self, message: Any, now: float) -> None:
         message_type = message.get_type()
         if message_type == "ATTITUDE":  # MAVLink's pitch is nose up
             self._tell(Reading(at=now, tilt=(-math.degrees(message.pitch), math.degrees(message.roll))))
@@ -41,10 +40,16 @@ class Telemetry:
             self._tell(Reading(at=now, odometry=(message.x, -message.y, -math.degrees(yaw))))  # from north and east
         elif message_type == "DISTANCE_SENSOR" and _gives_height(message):
             self._ranged_at = now
-            self._tell(Reading(at=now, altitude=message.current_distance / 100))
+            self._tell(Reading(at=now, altitude=message.current_distance / 100 * self._uprightness(now)))
         elif message_type == "GLOBAL_POSITION_INT" and now - self._ranged_at > ALTITUDE_AGE_S:
             # Above home, which is the ground only if that is flat.
             self._tell(Reading(at=now, altitude=message.relative_alt / 1000))
+
+    def _uprightness(self, now: float) -> float:
+        """The height's share of a range, which is measured along the aircraft's own down axis."""
+        if now - self._turned_at > ALTITUDE_AGE_S:
+            return 1.0
+        return math.cos(self._attitude.pitch) * math.cos(self._attitude.roll)
 
 
 def _gives_height(sensor: Any) -> bool:
@@ -66,7 +71,7 @@ def mavlink_feed(port: int, vehicle: Vehicle, *, system: int | None = None) -> I
         with closing(link):
             while not done.is_set():
                 for message in link.receive(trusting=True):  # a program that only forwards readings has no heartbeat
-                    telemetry.hear(message)
+                    telemetry.hear(message, time.monotonic())
 
     reader = threading.Thread(target=listen, name="underfoot-mavlink", daemon=True)
     reader.start()

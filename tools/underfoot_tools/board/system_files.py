@@ -43,7 +43,7 @@ def system_files(board: Board, sensor: Sensor, config: Config) -> dict[str, str]
         files[f"{UNITS}/underfoot.service.d/30-underfoot-autopilot.conf"] = rights
     if config.ros.middleware == "rclpy":
         files[f"{UNITS}/underfoot.service.d/40-underfoot-ros.conf"] = list(_ROS_UNIT)
-    if config.gate.enabled or config.mavlink.avoid:
+    if config.gate.enabled or config.mavlink.avoid or config.mavlink.land:
         files[f"{UNITS}/underfoot.service.d/50-underfoot-stopping.conf"] = list(_COMMANDING_UNIT)
     return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
 

@@ -57,7 +57,7 @@ def _test_loop(config: Config, mounting: Mounting, count: int) -> Loop:
     # Pinning to the service's core, at its priority, would take that core from it.
     unpinned = replace(config.budget, cpus=(), priority=None)
     loop = Loop(source, mounting=mounting, config=replace(config, budget=unpinned).unconnected())
-    check_control(config)
+    check_control(config, mounting, loop.labeler.spec.classes)
     source.pixels = repeat(loop.labeler.test_card(*source.size[::-1]), count)
     return loop
 

@@ -10,18 +10,22 @@ from underfoot.camera.mounting import Mounting
 from underfoot.config.sections import SourceConfig
 from underfoot.errors import UnderfootError
 from underfoot.limits import Kind
-from underfoot.sim import SCENES, Flight, Scene
+from underfoot.sim import SCENES, Flight, Scene, landscape
 from underfoot.sim.course import LENGTH_M, Course
 from underfoot.sim.course_view import CourseView
+from underfoot.sim.descent import FPS, Descent
 from underfoot.sim.rover import Rover
 from underfoot.sources.base import Frame
 from underfoot.system.address import Address
+from underfoot.vehicle.odometry import Place
+from underfoot.vehicle.state import Pose
 
 from .base import Camera
 
 log = logging.getLogger(__name__)
 
 USUAL_SCENE = "drive"
+HOVERS_S = 2.0  # after an aborted descent, before the scene ends
 
 
 class _Paced(Camera):
@@ -32,6 +36,7 @@ class _Paced(Camera):
         self.name = f"sim:{address.rest or USUAL_SCENE} (simulated)"
         self.size = self.picture_size(address, settings, Mounting())
         self._start: float | None = None
+        self._pose: Pose | None = None  # for the last picture, if the scene tells it
 
     def frames(self) -> Generator[Frame, None, None]:
         # The scene goes on while the camera is closed, as a real one would.
@@ -46,7 +51,7 @@ class _Paced(Camera):
             pixels = self._picture(seconds)
             if pixels is None:
                 return
-            yield Frame(pixels, number, time=captured)
+            yield Frame(pixels, number, time=captured, pose=self._pose)
             number += 1
 
     def _picture(self, seconds: float) -> np.ndarray | None:
@@ -78,7 +83,7 @@ class SimulatedCourse(_Paced):
 
     def __init__(self, address: Address, settings: SourceConfig) -> None:
         super().__init__(address, settings)
-        course = Course(int(address.rest.partition(":")[2] or 0))
+        course = Course(_seed(address))
         self.rover = Rover(course, self.clock)
         self._view = CourseView(course, *self.size)
         self._depths: deque[tuple[float, np.ndarray]] = deque(maxlen=1)
@@ -101,9 +106,44 @@ class SimulatedCourse(_Paced):
         return None
 
 
+class SimulatedDescent(_Paced):
+    """The camera of a copter that waits to be guided down. It ends on the ground, or soon after an abort."""
+
+    kind = "thermal"
+    size = landscape.SIZE
+    fps = FPS
+
+    def __init__(self, address: Address, settings: SourceConfig) -> None:
+        super().__init__(address, settings)
+        self.descent = Descent(_seed(address), self.clock)
+
+    @classmethod
+    def picture_size(cls, address: Address, settings: SourceConfig, mounting: Mounting) -> tuple[int, int]:
+        return cls.size
+
+    def _picture(self, seconds: float) -> np.ndarray | None:
+        with self.descent.now() as copter:
+            true, told, people = copter.viewpoint(), copter.estimate(), self.descent.people()
+        if copter.landed:
+            room_m = self.descent.land.room_at(true.x, true.y)
+            log.info("The simulated copter has landed, with %.1f m of open ground around it.", room_m)
+        elif self.descent.aborted_at and copter.seconds > self.descent.aborted_at + HOVERS_S:
+            log.info("The simulated copter holds at %.1f m.", true.height)
+        else:
+            place = Place(told.x, told.y, told.heading_deg, at=self.clock.now(), epoch=0)
+            self._pose = Pose(tilt=(told.pitch_deg, told.roll_deg), altitude=told.height, place=place)
+            return self.descent.land.render(true, people)[0]
+        return None
+
+
+def _seed(address: Address) -> int:
+    last = address.rest.rpartition(":")[2]
+    return int(last) if last.isdigit() else 0
+
+
 def _scene_class(address: Address) -> type[Scene]:
     name = address.rest or USUAL_SCENE
     if name not in SCENES:
         known = ", ".join(f"sim:{scene}" for scene in SCENES)
-        raise UnderfootError(f"sim:{name}: no such scene; use {known}, or with a seed sim:course:7")
+        raise UnderfootError(f"sim:{name}: no such scene; use {known}, sim:flight:down, or with a seed sim:course:7")
     return SCENES[name]
