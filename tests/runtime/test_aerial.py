@@ -8,11 +8,12 @@ import pytest
 from pymavlink.dialects.v20 import common as mavlink
 
 from fakes import eventually, free_port, observed, write_calibration
-from underfoot import Loop, Result
+from underfoot import Loop, Result, load_config
 from underfoot.camera.mounting import Mounting
 from underfoot.classes import TerrainClass
 from underfoot.config.sections import AerialConfig
 from underfoot.products.aerial import Aerial
+from underfoot.sources import Frame, Source
 from underfoot.vehicle.mavlink import mavlink_feed
 from underfoot.vehicle.state import Pose, Vehicle
 
@@ -84,6 +85,35 @@ def test_a_flight_reports_its_sites(underfoot, flight, thermal_model, tmp_path):
 def test_a_late_frame_offers_no_site(flight, thermal_model):
     reports = list(Loop(flight / "train/images", thermal_model, budget_ms=1e-4))
     assert {report.status for report in reports} == {"late"} and not any(report.aerial.sites for report in reports)
+
+
+def test_a_replay_offers_and_withholds_the_same_sites(thermal_frame, thermal_model, clock, rng, tmp_path):
+    class Hovering(Source):
+        name, fps = "hovering", 10.0
+
+        def frames(self):
+            for number in range(14):
+                clock.sleep(0.1)
+                if number >= 7:
+                    loop.vehicle.tell_tilt(4, -3)
+                    loop.vehicle.tell_altitude(120)
+                yield Frame(thermal_frame + rng.integers(0, 3, thermal_frame.shape, np.uint16), number, clock.now())
+
+    source = Hovering()
+    source.clock = clock
+    settings = {
+        "mounting.calibration": str(write_calibration(tmp_path / "c.yaml", thermal_frame.shape[1::-1], 400.0)),
+        "vehicle.mavlink_port": free_port(),
+        "record.file": str(tmp_path / "r.mcap"),
+        "record.raw": True,
+        "output.own_process": False,
+        "budget.ms": 1e4,
+    }
+    loop = Loop(source, thermal_model, config=load_config(None, settings))
+    live = {report.number: report.aerial for report in loop}
+    assert live[6].reason == "the altitude is not known" and live[13].sites[0].down_m == 120
+    replayed = {report.number: report.aerial for report in Loop(tmp_path / "r.mcap", budget_ms=1e4)}
+    assert [survey.sites for survey in replayed.values()] == [survey.sites for survey in live.values()]
 
 
 def test_an_autopilot_gives_tilt_and_altitude():

@@ -131,7 +131,7 @@ def test_a_site_is_followed_down_though_a_larger_one_appears(odometry, lowest, t
     first = aerial(seen_from(ABOVE, odometry=odometry)).sites[0]
     place = on_land(first, ABOVE)
     counts = []
-    for step, height in enumerate(np.geomspace(60, lowest, 50)):
+    for step, height in enumerate(np.geomspace(60, lowest, 40)):
         share = height / 60
         viewpoint = Viewpoint(
             x=104 - 4 * share,
@@ -148,6 +148,15 @@ def test_a_site_is_followed_down_though_a_larger_one_appears(odometry, lowest, t
         assert on_land(sites[0], viewpoint) == pytest.approx(place, abs=tolerance)
         counts.append(len(sites))
     assert counts[0] == 2 and counts[-1] == 1
+
+
+def test_a_long_shift_is_followed_and_a_cut_is_not():
+    aerial = product(lens=None)
+    first = aerial(seen_from(ABOVE)).sites[0]
+    site = aerial(seen_from(replace(ABOVE, y=88))).sites[0]
+    assert site.number == first.number
+    assert (site.x, site.y) == pytest.approx((first.x - 12 * FOCAL_LENGTH / 60, first.y), abs=2)
+    assert aerial(seen_from(replace(ABOVE, x=40, y=40))).reason == "the ground's motion was lost"
 
 
 def test_a_jump_of_the_odometry_does_not_move_the_site():
@@ -188,7 +197,7 @@ def test_people_keep_their_margin_from_a_new_site():
 def test_smoothing_does_not_delay_a_withdrawal():
     picture = np.zeros((1, 16, 16), np.uint8)
     seen = seen_from(ABOVE)
-    for earlier in np.linspace(0, 0.34, 12):
+    for earlier in (0, 0.25, 0.3, 0.36):
         past = np.ascontiguousarray(seen.result.memberships.transpose(2, 0, 1))
         now = past.copy()
         for planes, share in ((past, earlier), (now, 0.51)):

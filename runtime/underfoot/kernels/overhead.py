@@ -105,8 +105,18 @@ def mark_chart(
     rows, columns = chart.shape
     count = cells.shape[0] * cells.shape[1]
     per_metre = 1 / side
+    stride = cells.shape[1]
+    rims = empty(count, np.uint8)  # within its rim, a patch is large enough to have been charted
     for at in range(count):
+        rims[at] = element(cells, at)
+    for inner in range(count - 2 * stride):
+        at = inner + stride
         kind = element(cells, at)
+        unlike = (kind ^ element(cells, at - 1)) | (kind ^ element(cells, at + 1))
+        unlike |= (kind ^ element(cells, at - stride)) | (kind ^ element(cells, at + stride))
+        rims[np.uintp(at)] = kind if unlike else np.uint8(CLEAR)
+    for at in range(count):
+        kind = element(rims, at)
         if kind != CLEAR:
             down = (ahead - element(places, at)) * per_metre
             across = (left - element(places, count + at)) * per_metre

@@ -73,6 +73,16 @@ def weighed(planes: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def worsen(cells: np.ndarray, evidence: np.ndarray, enough: float, kind: int) -> None:
+    """Make each cell at least of this kind, where there is enough evidence for it."""
+    rows, columns = cells.shape
+    for row in range(rows):
+        for column in range(columns):
+            found = np.uint8(kind) if element(evidence, row * columns + column) >= np.float32(enough) else np.uint8(0)
+            cells[row, column] = maximum(cells[row, column], found)
+
+
+@kernel
 def clearance(free: np.ndarray, beyond: float, most: float) -> np.ndarray:
     """Each cell's distance, up to `most`, from the nearest that is not free. Cells outside the grid are `beyond` away.
 

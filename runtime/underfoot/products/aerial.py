@@ -93,7 +93,7 @@ class Aerial:
         """The ground's motion since the last frame, and how many cells that has shifted the picture's middle."""
         if self._stills:
             return None, None
-        before, self._last = self._last, Glimpse.of(pixels, view, pose.place)
+        before, self._last = self._last, Glimpse(pixels, view, pose.place)
         motion = motion_between(before, self._last) if before else None
         if before is None or motion is None:
             return None, None

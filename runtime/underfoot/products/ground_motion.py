@@ -1,7 +1,7 @@
 """How the ground has moved under an aircraft from one frame to the next."""
 
+import cmath
 import math
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import cv2
@@ -13,34 +13,35 @@ from .overhead import View
 
 SPOTS = 5  # along each side of the picture, that are looked for in the next
 LEAST_AGREEING = 7  # of them; with fewer, two frames have nothing in common
-AGREEMENT = 0.6  # cells
-WINDOW = 8  # cells along a spot's side
-LEVELS = 3
-CONTRAST = 32  # grey levels to a standard deviation
+AGREEMENT = 0.8  # cells
+WINDOW = 16  # cells along a spot's side
+LEVELS = 2
+AROUND = 13  # cells along the side of the square within which contrast is evened
+CONTRAST = 32  # grey levels to the mean deviation there
+MOST_UNLIKE = 25  # grey levels between a spot and its match, on average
 _ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
 
-@dataclass(frozen=True)
 class Glimpse:
     """What is kept of a frame, to compare the next with."""
 
-    view: View
-    place: Place | None
-    small: np.ndarray  # the picture, with two pixels to a cell's side
-
-    @classmethod
-    def of(cls, pixels: np.ndarray, view: View, place: Place | None) -> "Glimpse":
-        columns, rows = view.grid.size
-        # Odometry says nothing of the picture unless the lens and the height are known.
-        return cls(view, place if view.height else None, cv2.resize(pixels, (2 * columns, 2 * rows)))
+    def __init__(self, pixels: np.ndarray, view: View, place: Place | None) -> None:
+        self.view = view
+        self.place = place if view.height else None  # it says nothing of the picture without the lens and the height
+        self._pixels = pixels
+        if not self.place:
+            _ = self.picture  # it will be needed, and the caller may write to its pixels meanwhile
 
     @cached_property
     def picture(self) -> np.ndarray:
-        """A byte to a cell, whatever the sensor's gain."""
-        plane = np.atleast_3d(cv2.resize(self.small, self.view.grid.size, interpolation=cv2.INTER_AREA))[..., 0]
-        mean, spread = (value.item() for value in cv2.meanStdDev(plane))
-        gain = CONTRAST / (spread + 1e-9)
-        return cv2.convertScaleAbs(plane, alpha=gain, beta=128 - gain * mean)
+        """A byte to a cell, with the same contrast all over: a faint field must count beside a hot roof."""
+        columns, rows = self.view.grid.size
+        samples = cv2.resize(self._pixels, (2 * columns, 2 * rows), interpolation=cv2.INTER_NEAREST)
+        plane = np.atleast_3d(cv2.resize(samples, (columns, rows), interpolation=cv2.INTER_AREA))[..., 0]
+        plane = plane.astype(np.float32)
+        detail = plane - cv2.blur(plane, (AROUND, AROUND))
+        detail /= cv2.blur(np.abs(detail), (AROUND, AROUND)) + 1e-6
+        return cv2.add(CONTRAST * detail, (128,), dtype=cv2.CV_8U)
 
 
 def motion_between(before: Glimpse, now: Glimpse) -> np.ndarray | None:
@@ -53,45 +54,60 @@ def motion_between(before: Glimpse, now: Glimpse) -> np.ndarray | None:
 
 
 def _by_odometry(before: Place, now: Place) -> np.ndarray:
-    turn = math.radians(before.heading_deg - now.heading_deg)
-    heading = math.radians(now.heading_deg)
-    x, y = before.x - now.x, before.y - now.y
-    return np.array(
-        [
-            [math.cos(turn), -math.sin(turn), x * math.cos(heading) + y * math.sin(heading)],
-            [math.sin(turn), math.cos(turn), y * math.cos(heading) - x * math.sin(heading)],
-            [0, 0, 1],
-        ]
-    )
+    turn = cmath.rect(1, math.radians(before.heading_deg - now.heading_deg))
+    return _matrix(turn, complex(before.x - now.x, before.y - now.y) * cmath.rect(1, -math.radians(now.heading_deg)))
 
 
 def _by_picture(before: Glimpse, now: Glimpse) -> np.ndarray | None:
     size = now.view.grid.size
     spots = _spots(size)
     places = _places_of(spots, before.view)
-    # Where they would be if only the tilt and the height had changed.
-    expected = np.ascontiguousarray(now.view.in_picture(places) * size - 0.5, np.float32)
-    found, matched, _ = cv2.calcOpticalFlowPyrLK(
+    # First where they would be if only the tilt and the height had changed.
+    motion = _by_spots(before, now, places, expected=now.view.in_picture(places) * size - 0.5)
+    if motion is not None:
+        return motion
+    # The ground may have shifted further than a spot is looked for.
+    shift, _ = cv2.phaseCorrelate(*(glimpse.picture.astype(np.float32) - 128 for glimpse in (before, now)))
+    return _by_spots(before, now, places, expected=spots + shift)
+
+
+def _by_spots(before: Glimpse, now: Glimpse, places: np.ndarray, *, expected: np.ndarray) -> np.ndarray | None:
+    """`places` has the ground at each spot of the earlier frame."""
+    found, matched, unlike = cv2.calcOpticalFlowPyrLK(
         before.picture,
         now.picture,
-        spots,
-        expected,
+        _spots(now.view.grid.size),
+        np.ascontiguousarray(expected, np.float32),
         winSize=(WINDOW, WINDOW),
         maxLevel=LEVELS,
         criteria=_ENOUGH,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
     moved = _places_of(found, now.view)
-    known = (matched[:, 0] > 0) & np.isfinite(places[:, 0] + moved[:, 0])
+    known = (matched[:, 0] > 0) & (unlike[:, 0] < MOST_UNLIKE) & np.isfinite(places[:, 0] + moved[:, 0])
     if np.count_nonzero(known) < LEAST_AGREEING:
         return None
     cell = now.view.grid.zoom * (now.view.metres_per_pixel or 1)
-    motion, agreeing = cv2.estimateAffinePartial2D(
-        places[known], moved[known], ransacReprojThreshold=AGREEMENT * cell, maxIters=100, refineIters=1
+    places, moved = places[known], moved[known]
+    _, agreeing = cv2.estimateAffinePartial2D(
+        places, moved, ransacReprojThreshold=AGREEMENT * cell, maxIters=100, refineIters=0
     )
-    if motion is None or np.count_nonzero(agreeing) < LEAST_AGREEING:
+    if np.count_nonzero(agreeing) < LEAST_AGREEING:
         return None
-    return np.vstack([motion, (0, 0, 1)])
+    chosen = agreeing[:, 0] > 0
+    return _best_fit(places[chosen].view(np.complex64), moved[chosen].view(np.complex64))
+
+
+def _best_fit(places: np.ndarray, moved: np.ndarray) -> np.ndarray:
+    """The turn, zoom and shift with the least squared error. Places are complex numbers."""
+    middle, moved_middle = complex(places.sum()) / len(places), complex(moved.sum()) / len(places)
+    centred = places - middle
+    turn = complex(np.vdot(centred, moved - moved_middle) / np.vdot(centred, centred))
+    return _matrix(turn, moved_middle - turn * middle)
+
+
+def _matrix(turn: complex, shift: complex) -> np.ndarray:
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]])
 
 
 @lru_cache(maxsize=4)
@@ -102,8 +118,5 @@ def _spots(size: tuple[int, int]) -> np.ndarray:
 
 def _places_of(cells: np.ndarray, view: View) -> np.ndarray:
     """The ground at Nx2 columns and rows, which need not be whole; nan outside the picture."""
-    planes = [
-        cv2.remap(plane, cells[None], None, cv2.INTER_LINEAR, borderValue=(math.nan,))  # type: ignore[call-overload]
-        for plane in view.places
-    ]
-    return np.concatenate(planes).T
+    planes = [cv2.remap(plane, cells[None], None, cv2.INTER_LINEAR, borderValue=(math.nan,)) for plane in view.places]
+    return np.dstack(planes)[0]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from underfoot.classes import TerrainClass
-from underfoot.kernels.sites import CLEAR, PERSON, TERRAIN, UNSURE, VEHICLE, weighed, worst_in_cells
+from underfoot.kernels.sites import CLEAR, PERSON, TERRAIN, UNSURE, VEHICLE, weighed, worsen, worst_in_cells
 from underfoot.model.result import Result
 
 WORDS = {PERSON: {"person", "people", "pedestrian", "human"}, VEHICLE: {"vehicle", "car", "bicycle"}}
@@ -21,8 +21,8 @@ class Hazards:
         self._kinds = np.full(256, UNSURE, np.uint8)
         self._kinds[: len(classes)] = [_kind_of(entry) for entry in classes]
         kinds = self._kinds[: len(classes)]
-        # Weighed so, memberships add up to zero where the landable ones have just the share that is asked for.
-        self._weights = ((kinds == CLEAR) - confidence).astype(np.float32)
+        # Weighed so, memberships add up to more than zero where the landable ones lack the share that is asked for.
+        self._weights = (confidence - (kinds == CLEAR)).astype(np.float32)
         self._moving = np.flatnonzero(kinds >= VEHICLE).tolist() if smoothed else []
 
     def __call__(self, result: Result, size: tuple[int, int]) -> np.ndarray:
@@ -30,12 +30,10 @@ class Hazards:
         columns, rows = size
         cells = worst_in_cells(np.ascontiguousarray(result.labels), self._kinds, rows, columns)
         planes = np.ascontiguousarray(result.memberships.transpose(2, 0, 1), np.float32)
-        unsure = cv2.resize(weighed(planes, self._weights), size) < -ROUNDING
-        np.maximum(cells, unsure.view(np.uint8), out=cells)
+        worsen(cells, cv2.resize(weighed(planes, self._weights), size), ROUNDING, UNSURE)
         for label in self._moving:
             if planes[label].max() >= SUSPECTED:
-                suspected = cv2.resize(planes[label], size) >= SUSPECTED
-                np.maximum(cells, suspected.view(np.uint8) * self._kinds[label], out=cells)
+                worsen(cells, cv2.resize(planes[label], size), SUSPECTED, int(self._kinds[label]))
         return cells
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
 
+import cv2
 import numpy as np
 
 from underfoot.camera.mounting import Mounting
@@ -42,6 +43,10 @@ class Chart:
     to_ground: np.ndarray  # 3x3, from a square's column and row to its middle
     side: float  # of a square
     slack: float  # how many squares from a marked one's middle its hazard may reach
+
+    @property
+    def from_ground(self) -> np.ndarray:
+        return cv2.invertAffineTransform(self.to_ground[:2])
 
 
 class View(Protocol):

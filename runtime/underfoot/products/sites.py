@@ -27,7 +27,7 @@ MOST_SITES = 5
 # Of the frame's longer side, where metres are not known.
 LEAST_RADIUS = 0.05
 MARGIN = 0.015
-MARGIN_TO_SPARE = 0.5  # squares, so that somebody who stands still beside a new site does not withdraw it
+MARGIN_TO_SPARE = 1.0  # squares, so that somebody who stands still beside a new site does not withdraw it
 # Close to the ground, labels of terrain flicker. So it must cover this share of a circle, for this many frames.
 COVERED = 0.1
 COVERED_FRAMES = 10
@@ -98,10 +98,10 @@ class Sites:
         clear: np.ndarray = chart.kinds == CLEAR
         if self._stills:
             return clear
-        ages = clear.view(np.uint8)
+        ages: np.ndarray = clear.view(np.uint8)
         if self._last and motion is not None:
             last_chart, last_ages = self._last
-            move = (np.linalg.inv(chart.to_ground) @ motion @ last_chart.to_ground)[:2]
+            move = chart.from_ground @ motion @ last_chart.to_ground
             ages = ages * (cv2.warpAffine(last_ages, move, clear.shape[::-1], flags=cv2.INTER_NEAREST) + 1)
         self._last = chart, cv2.threshold(ages, self._settings.frames, 0, cv2.THRESH_TRUNC)[1]
         return ages >= self._settings.frames
@@ -151,14 +151,13 @@ def _with_the_largest(circles: list[_Circle], chart: Chart, clear: np.ndarray, n
     least = needs.radius / chart.side + chart.slack
     if 2 * least > min(clear.shape) + 1:
         return circles
-    room = clearance(clear.view(np.uint8), 0.0, float(max(clear.shape)))  # nothing is known beyond the picture
     if chart.kinds.max() >= VEHICLE:
         margin = needs.margin / chart.side + MARGIN_TO_SPARE
-        most = float(room.max()) + margin
-        unoccupied = (chart.kinds < VEHICLE).view(np.uint8)
-        np.minimum(room, clearance(unoccupied, most, most) - np.float32(margin), out=room)
+        apart = clearance((chart.kinds < VEHICLE).view(np.uint8), margin + 1, margin + 1)
+        clear = clear & (apart[:, : clear.shape[1]] > margin)
+    room = clearance(clear.view(np.uint8), 0.0, float(max(clear.shape)))  # nothing is known beyond the picture
     for circle in circles:
-        column, row, _ = np.linalg.solve(chart.to_ground, (circle.ahead, circle.left, 1))
+        column, row = (chart.from_ground @ (circle.ahead, circle.left, 1)).tolist()
         take_circle(room, column, row, circle.radius / chart.side - chart.slack)
     circles = circles.copy()
     while len(circles) < MOST_SITES:
