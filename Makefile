@@ -15,7 +15,7 @@ export SOURCE
 # Tests start hundreds of Pythons, and each would compile every library anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-long test-arm test-vm fuzz lint bench models course-model pins
+.PHONY: demo test test-long test-arm test-vm fuzz lint bench models aerial-model course-model pins
 
 demo: .venv/runtime
 ifeq ($(SOURCE),)
@@ -27,7 +27,7 @@ endif
 test: .venv/dev .venv/system .venv/clients
 	$(BIN)/pytest -rs -n 2 --dist loadfile --no-loadscope-reorder -m "not long"
 
-test-long: .venv/dev .venv/system
+test-long: .venv/dev .venv/system .venv/clients
 	$(BIN)/pytest -rs -n 2 -m long
 
 test-arm: .venv/dev
@@ -59,12 +59,23 @@ WORLD = --also "$(DATA)/rtk" 0.25 --rough "$(DATA)/photos" 1.6 --unfamiliar "$(D
 	--teacher facebook/dinov2-with-registers-base --outliner facebook/sam-vit-base \
 	--simulated 0.015 --holdout 0.06 --caution 0.3 --credit "$(WORLD_CREDIT)"
 
-models: .venv/dev
-	$(if $(DATA),,$(error the recipes need their datasets; name the folder that holds them with DATA=folder))
+models: aerial-model
 	$(call TRAIN,surf-mlp) $(PAPER) --method surf-mlp
 	$(call TRAIN,surf-svm) $(PAPER) --method surf-svm
 	$(call TRAIN,offroad) $(WORLD) --views 50000 --steps 17000
 	$(call TRAIN,offroad-mono) $(WORLD) --views 30000 --steps 11000 --input grey
+
+AERIAL_CREDIT := Trained on HIT-UAV (Suo and others, 2023), CC BY 4.0, with model-labelled terrain. \
+	Unfamiliar views are from the Yamaha-CMU Off-Road dataset and RTK, both CC BY 4.0, and from photo-credits.csv.
+
+aerial-model: .venv/dev
+	$(if $(DATA),,$(error the recipes need their datasets; name the folder that holds them with DATA=folder))
+	rm -rf build/aerial
+	$(BIN)/python -m recipes.aerial_thermal "$(DATA)/hit-uav/train" build/aerial
+	$(BIN)/underfoot train build/aerial/real --also build/aerial/simulated 0.25 --input thermal \
+		$(foreach set,ycor/train rtk/train photos,--unfamiliar "$(DATA)/$(set)/images") \
+		--views 10000 --steps 6000 --batch 8 --holdout 0.08 --caution 4 --credit "$(AERIAL_CREDIT)" \
+		--overwrite -o runtime/underfoot/models/aerial-thermal.onnx
 
 course-model: .venv/dev
 	rm -rf build/course

@@ -4,6 +4,7 @@ Each suite is a module with a function `run`, which takes a `Setup` and yields t
 """
 
 SUITES = (
-    *("models", "travel", "robustness", "hidden", "papers", "learning", "teaching", "landing"),
+    *("models", "travel", "robustness", "hidden", "papers", "learning", "teaching", "landing", "descents"),
+    "aerial",
     *("startup", "sources", "commands", "whole_run", "outputs", "service", "soak", "driving", "geometry", "driven"),
 )

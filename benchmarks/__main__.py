@@ -11,7 +11,13 @@ from underfoot import UnderfootError
 from . import SUITES
 
 # The folder of the data without which a suite has nothing to show. Others only leave some tables out.
-NEEDED_DATA = {"travel": "elsewhere", "robustness": "ycor", "learning": "ycor", "landing": "naip-nir"}
+NEEDED_DATA = {
+    "travel": "elsewhere",
+    "robustness": "ycor",
+    "learning": "ycor",
+    "landing": "naip-nir",
+    "aerial": "hit-uav",
+}
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -28,6 +34,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--opencv-python", type=_FILE, help="An interpreter with OpenCV 3.4.2, for the SURF reference.")
 @click.option("--plot", type=click.Path(path_type=Path), default="build/accuracy-time.png")
 @click.option("--seconds", type=click.FloatRange(5), default=600.0, help="The length of the soak.")
+@click.option("--descents", type=click.IntRange(1), default=50, help="How many the suite of that name flies.")
 @click.option("--base", type=_FILE, help="For `learning`: a model of the summer frames, to spare training one.")
 def main(suites: tuple[str, ...], **settings: Any) -> None:
     """Run these benchmarks, or else `models`."""

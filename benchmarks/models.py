@@ -8,7 +8,7 @@ from statistics import median
 from matplotlib.figure import Figure
 
 from underfoot import Labeler
-from underfoot.model.shipped import shipped_names
+from underfoot.model.shipped import AERIAL_MODEL, shipped_names
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.scoring.tally import evaluate
 from underfoot_tools.reports.tables import Table
@@ -31,7 +31,7 @@ Scores = dict[str, dict[str, float]]  # by the model's name and the score's
 
 
 def run(setup: Setup) -> Iterator[Table]:
-    ours = {name: Labeler(name) for name in shipped_names()}
+    ours = {name: Labeler(name) for name in _ground_models()}
     rivals = setup.rivals(PEERS)
     runners = {name: labels_of(labeler) for name, labeler in ours.items()} | rivals
     rivals |= setup.rivals_on_openvino(PEERS)
@@ -79,9 +79,13 @@ def _paced_table(runners: dict[str, Label], setup: Setup) -> Table:
     return Table(f"At {CAMERA_FPS} frames a second, 640x480", ["Model", "ms"], rows, decimals=2)
 
 
+def _ground_models() -> list[str]:
+    return [name for name in shipped_names() if name != AERIAL_MODEL]
+
+
 def _threads_table(setup: Setup) -> Table:
     rows = []
-    for name in shipped_names():
+    for name in _ground_models():
         labelers = [Labeler(name), Labeler(name, threads=2)]
         pairs = [race(labelers, setup.frames(size), rounds=2) for size in SIZES]
         rows.append([name, *(one / two for one, two in pairs)])

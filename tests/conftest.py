@@ -22,7 +22,7 @@ from underfoot_tools.cli import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
-LONGEST_FILES = ("test_update.py", "test_study.py", "test_rclpy.py", "test_teach.py")
+LONGEST_FILES = ("test_update.py", "test_docs.py", "test_rclpy.py", "test_teach.py")
 
 
 def pytest_collection_modifyitems(items):

@@ -17,10 +17,11 @@ from .config.settings import Settings
 from .control.checks import check_control, without_commanding
 from .errors import ConfigError
 from .limits import Kind
-from .loop.lineup import LabelerOptions, Lineup, ModelChoice, line_up
+from .loop.lineup import LabelerOptions, Lineup, ModelChoice, default_model, line_up
 from .loop.loop import FrameLoop, Parts
 from .loop.pipeline import Pipeline
 from .loop.planning import Planner
+from .mavlink.address import LinkAddress
 from .outputs.base import RunInfo, Sink
 from .outputs.opening import OutputsToOpen
 from .products.base import Rig
@@ -29,7 +30,7 @@ from .replay.models import line_up_as_recorded
 from .replay.planner import ReplayPlanner
 from .replay.settings import mounting_over, settings_over
 from .sources.base import Source
-from .sources.cameras.simulated import SimulatedCourse
+from .sources.cameras.simulated import SimulatedCourse, SimulatedDescent
 from .sources.faults import Faulty
 from .sources.files.recordings import Recording
 from .sources.opening import source_from
@@ -114,7 +115,7 @@ class Loop(FrameLoop):
             )
             lineup, planner_over = _models(settings, source, model=model, fallbacks=fallbacks)
             settings = _resolved(settings, source, mounting=self.mounting, lineup=lineup)
-            check_control(settings)
+            check_control(settings, self.mounting, lineup.main.spec.classes)
             replayed = isinstance(source.unwrapped(), Recording)  # it says itself which of its frames were stale
             rig = Rig(
                 settings=settings,
@@ -144,6 +145,7 @@ class Loop(FrameLoop):
                 feeds=[
                     *feeds_for(settings, from_files=not source.unwrapped().live),
                     *_simulated_base(settings, source),
+                    *_simulated_autopilot(settings, source),
                 ],
                 vehicle=vehicle,
                 outputs=outputs.open(run),
@@ -203,6 +205,17 @@ def _simulated_base(settings: Settings, source: Source) -> list[Feed]:
     return [lambda _: base_node(course.rover, course.take_depth, settings)]
 
 
+def _simulated_autopilot(settings: Settings, source: Source) -> list[Feed]:
+    """A simulated copter is flown over MAVLink, if underfoot listens for one."""
+    camera = source.unwrapped()
+    address = LinkAddress.parse(settings.mavlink.address) if settings.mavlink.address else None
+    if not (isinstance(camera, SimulatedDescent) and address and address.kind == "udpin"):
+        return []
+    from .sim.copter_autopilot import copter_autopilot
+
+    return [lambda _: copter_autopilot(camera.descent, address)]
+
+
 def _check_limits(settings: Settings, frames: int | None) -> None:
     budget = settings.budget
     if not (budget.ms > 0 and budget.max_age_ms > 0 and (frames is None or frames > 0)):
@@ -227,6 +240,8 @@ def _models(
         fallbacks = said.get("fallbacks")
     origin = source.unwrapped()
     if not isinstance(origin, Recording):
+        if not model and (settings.aerial.enabled or settings.mavlink.land):
+            model = default_model(given.input or source.kind, looks_down=True)
         return line_up(model, fallbacks or (), given=given, sensor_kind=source.kind), _unchanged
     lineup, recorded_models = line_up_as_recorded(origin, model, fallbacks, given=given)
     return lineup, _unchanged if source.live else partial(ReplayPlanner, recorded_models)

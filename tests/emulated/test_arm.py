@@ -17,7 +17,7 @@ from jetson import jetson_python, set_online
 from PIL import Image
 
 from stock_images import bare_root, make_image, root_file, tool
-from underfoot.model.shipped import shipped_names
+from underfoot.model.shipped import AERIAL_MODEL, shipped_names
 from underfoot_tools.board.store import Store, manifest_of
 from underfoot_tools.deploy.order import Order
 from underfoot_tools.firmware.kit import Kit
@@ -57,7 +57,7 @@ def test_it_is_the_boards_python_and_numpy(release, tmp_path):
     assert re.search(rb"Python 3\.11\S* on aarch64, numpy 1\.24", said)
 
 
-@pytest.mark.parametrize("model", shipped_names())
+@pytest.mark.parametrize("model", [name for name in shipped_names() if name != AERIAL_MODEL])
 def test_labels_agree_with_this_machines(underfoot, release, dataset, tmp_path, model):
     assert_labels_agree(underfoot, release, dataset, tmp_path, model=model)
 

@@ -33,6 +33,7 @@ def kill_a_busy_worker(cluster, killed):
 
 
 @pytest.mark.parametrize("method", [["cells-mlp", "--views", 200], ["texton-svm", "--textons", 20, "--svm-search"]])
+@pytest.mark.long
 def test_two_workers_give_the_same_model_though_one_is_killed(underfoot, flight, cluster, tmp_path, method):
     underfoot("train", flight, "--method", *method, "-o", tmp_path / "alone")
     killer = threading.Thread(target=kill_a_busy_worker, args=(cluster, killed := []))

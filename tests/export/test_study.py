@@ -49,6 +49,7 @@ def test_an_interrupted_ground_study_resumes_and_its_figures_are_its_models(unde
     assert "other frames or settings" in underfoot.fails(*command, "--train-frames", 4)
 
 
+@pytest.mark.long
 def test_the_infrared_study_has_every_table(underfoot, flight, tmp_path):
     underfoot("study", "infrared", flight, "-o", tmp_path / "study", "--textons", 12)
     features, page = table(tmp_path / "study/features.csv"), (tmp_path / "study/report.html").read_text()

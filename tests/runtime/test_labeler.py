@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from underfoot import Labeler, UnderfootError
-from underfoot.model.shipped import model_path, shipped_names
+from underfoot.model.shipped import AERIAL_MODEL, model_path, shipped_names
 from underfoot.sim import Drive
 
 
-@pytest.fixture(scope="module", params=shipped_names())
+@pytest.fixture(scope="module", params=[name for name in shipped_names() if name != AERIAL_MODEL])
 def labeler(request):
     return Labeler(request.param)
 

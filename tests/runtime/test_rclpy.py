@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
-from benchmarks.with_ros import DOMAINS, ros_python
+from benchmarks.with_ros import ros_python
 from places import ROOT
 
 
-@pytest.mark.parametrize("distribution", DOMAINS)
+@pytest.mark.parametrize("distribution", ["jazzy", pytest.param("kilted", marks=pytest.mark.long)])
 def test_with_real_ros_2(distribution):
     python = ros_python(distribution) or pytest.skip("needs `unshare`, `ip` and the ROS 2 that `make test` installs")
     command = [*python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/dds"]

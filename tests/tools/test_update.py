@@ -160,6 +160,7 @@ def test_an_installation_runs_and_undoes_itself(underfoot, board):
     assert (board.root / "var/lib/underfoot/drive.mcap").exists()
 
 
+@pytest.mark.long
 def test_new_class_ids_need_a_yes_and_settings_survive(underfoot, board, few_wheels, tmp_path):
     refused = underfoot.answering("n", "update", "--model", OTHER_CLASSES)
     assert refused.exit_code == 1 and "Class ids change from 0 smooth_trail" in refused.output
@@ -281,6 +282,7 @@ def released_code(tmp_path):
     return [folder, folder / "runtime", folder / "export", folder / "tools"]
 
 
+@pytest.mark.long
 def test_a_calibrated_board_keeps_its_view_through_an_update_from_the_last_release(
     underfoot, board, released_code, few_wheels, scene, tmp_path, monkeypatch
 ):

@@ -41,7 +41,7 @@ def test_the_wheel_holds_every_package_and_model_and_no_benchmark(wheel):
     with zipfile.ZipFile(wheel) as archive:
         sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
     assert_only_the_packages([name for name in sizes if ".dist-info/" not in name])
-    assert shipped_names() == ["offroad", "offroad-mono", "surf-mlp", "surf-svm"]
+    assert shipped_names() == ["aerial-thermal", "offroad", "offroad-mono", "surf-mlp", "surf-svm"]
     assert {f"underfoot/models/{name}.onnx" for name in shipped_names()} <= set(sizes)
     assert max(sizes[f"underfoot/models/{name}.onnx"] for name in ("offroad", "offroad-mono")) < 1e6
 

@@ -1,13 +1,15 @@
 """Which method a job uses: the one that the user names, or else the one that suits the dataset."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
+from underfoot.limits import Kind
 from underfoot.model.file import ModelSpec
-from underfoot.model.shipped import DEFAULT_MODELS
-from underfoot_export.augment.roles import OBSTACLE_NAMES, PUDDLE_NAMES, labels_of_names
+from underfoot.model.intake import Radiometric
+from underfoot.model.shipped import AERIAL_MODEL, DEFAULT_MODELS
+from underfoot_export.augment.roles import OBSTACLE_NAMES, PERSON_NAMES, PUDDLE_NAMES, VEHICLE_NAMES, labels_of_names
 from underfoot_export.data.dataset import Dataset
 
 from .methods import ADAPTING, METHODS, Method, View
@@ -16,6 +18,10 @@ from .options import OptionError
 # The frames that are enough to learn from nothing.
 ENOUGH_BESIDE_A_BASE = 400  # where a shipped model could be adapted instead
 ENOUGH_WITH_NO_BASE = 100
+HAZARDS: dict[View, dict[str, Sequence[str]]] = {
+    "ahead": {"obstacles": OBSTACLE_NAMES, "water": PUDDLE_NAMES},
+    "above": {"people": PERSON_NAMES, "vehicles": VEHICLE_NAMES},
+}
 FROM_NOTHING = ("teacher", "also", "rough", "unlabelled", "unfamiliar")  # options that ask for cells-context
 
 
@@ -57,11 +63,13 @@ def named_choice(
 def choose_method(dataset: Dataset, view: View) -> tuple[Choice, str]:
     """The method that suits the dataset, and why."""
     assert dataset.intake
-    base = DEFAULT_MODELS.get(dataset.intake.kind) if view == "ahead" else None
+    in_degrees = isinstance(dataset.intake.mapping, Radiometric)  # no shipped model has learned such levels
+    base = None if in_degrees else shipped_base(dataset.intake.kind, view)
     count = len(dataset.samples)
     plenty = count >= (ENOUGH_BESIDE_A_BASE if base else ENOUGH_WITH_NO_BASE)
-    if plenty and base and not _shows_hazards(dataset):
-        return Choice("cells-context", base), f"the labels lack obstacles or water, and {base} has learned those"
+    hazards = HAZARDS[view]
+    if plenty and base and not _shows(dataset, hazards.values()):
+        return Choice("cells-context", base), f"the labels lack {' or '.join(hazards)}, and {base} has learned those"
     if plenty and find_spec("torch"):
         return Choice("cells-context"), f"{count} frames are enough to learn from nothing"
     reason = "torch is not installed" if plenty else f"{count} frames are few"
@@ -70,10 +78,17 @@ def choose_method(dataset: Dataset, view: View) -> tuple[Choice, str]:
     return Choice("cells-mlp"), f"{reason}, and no shipped model has learned such views"
 
 
-def _shows_hazards(dataset: Dataset) -> bool:
-    """Whether obstacles and water are labelled. However many frames a new model gets, it knows no other hazard."""
+def shipped_base(kind: Kind, view: str | None) -> str | None:
+    """The shipped model that has learned such frames."""
+    if view == "above":
+        return AERIAL_MODEL if kind == "thermal" else None
+    return DEFAULT_MODELS.get(kind)
+
+
+def _shows(dataset: Dataset, hazards: Iterable[Sequence[str]]) -> bool:
+    """Whether each hazard is labelled. However many frames a new model gets, it knows no other hazard."""
     shares = dataset.shares
-    return all(shares[labels_of_names(names, dataset.table.classes)].any() for names in (OBSTACLE_NAMES, PUDDLE_NAMES))
+    return all(shares[labels_of_names(names, dataset.table.classes)].any() for names in hazards)
 
 
 def usual_view(dataset: Dataset, base: ModelSpec | None) -> View:

@@ -90,7 +90,11 @@ class ModelConfig(Section, frozen=True):
     name: Annotated[
         str | None,
         Mark.MODEL,
-        Flag("--model", "A shipped model's name, or a file.", default="offroad, or offroad-mono for grey frames"),
+        Flag(
+            "--model",
+            "A shipped model's name, or a file.",
+            default="offroad; offroad-mono for grey frames, aerial-thermal with --looks-down",
+        ),
     ] = None
     fallbacks: Annotated[
         tuple[str, ...], Mark.MODEL, Flag("--fallback", "A faster model to step down to.", "MODEL")

@@ -12,7 +12,7 @@ from underfoot.frames import apparent_kind
 from underfoot.limits import Kind
 from underfoot.model.file import Model
 from underfoot.model.labeler import Labeler
-from underfoot.model.shipped import DEFAULT_MODELS
+from underfoot.model.shipped import AERIAL_MODEL, DEFAULT_MODELS
 
 ModelChoice = Labeler | Model | str | os.PathLike[str]
 
@@ -78,7 +78,9 @@ def line_up(
     )
 
 
-def default_model(kind: Kind | None) -> str:
+def default_model(kind: Kind | None, *, looks_down: bool = False) -> str:
+    if looks_down and kind in (None, "thermal"):  # it refuses colour frames when they come
+        return AERIAL_MODEL
     return DEFAULT_MODELS["grey" if kind == "grey" else "colour"]
 
 

@@ -14,7 +14,7 @@ from underfoot.kernels.levels import stretch
 from underfoot.limits import KINDS, Kind
 
 from .extract.features import Settings
-from .shipped import DEFAULT_MODELS
+from .shipped import AERIAL_MODEL, DEFAULT_MODELS
 
 PLAUSIBLE_KELVIN = 60  # how far a scene may lie outside a fixed range of temperatures
 
@@ -125,6 +125,9 @@ class Intake:
             )
         if found in DEFAULT_MODELS:
             remedy = f"use the model {DEFAULT_MODELS[found]}"
+        elif found == "thermal":
+            remedy = f"if the camera looks down, pass --looks-down for the model {AERIAL_MODEL}; "
+            remedy += "if not, train one on your frames with `underfoot train --input thermal`"
         else:
             remedy = f"no shipped model is for {found} frames, "
             remedy += f"so train one on yours with `underfoot train --input {found}`"

@@ -6,6 +6,7 @@ from underfoot.limits import Kind
 
 FOLDER = Path(__file__).parents[1] / "models"
 DEFAULT_MODELS: dict[Kind, str] = {"colour": "offroad", "grey": "offroad-mono"}
+AERIAL_MODEL = "aerial-thermal"  # for thermal frames from a camera that looks down
 
 
 def shipped_names() -> list[str]:

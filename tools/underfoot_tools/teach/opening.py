@@ -10,6 +10,7 @@ from underfoot.frames import apparent_kind
 from underfoot.model.shipped import DEFAULT_MODELS
 from underfoot_export.data.footage import upright_frames
 from underfoot_export.data.scratch import scratch_folder
+from underfoot_export.training.choice import shipped_base
 from underfoot_export.training.job import Job
 from underfoot_export.training.network.base_model import read_base
 from underfoot_export.training.network.inheritance import knows_such_frames
@@ -34,7 +35,8 @@ def open_sitting(settings: Config, job: Job, *, view: str | None) -> Sitting:
     reel = Reel(((name, pixels) for _, name, pixels in footage), scratch_folder())
 
     kind = source.kind or apparent_kind(reel.pixels(reel.names[0]))
-    name = str(job.base or DEFAULT_MODELS.get(kind, DEFAULT_MODELS["grey"]))
+    view = view or ("above" if settings.aerial.enabled else None)
+    name = str(job.base or shipped_base(kind, view) or DEFAULT_MODELS.get(kind, DEFAULT_MODELS["grey"]))
     base = read_base(name, None if kind == "colour" else 1)
     spec = base.spec
     view = view or ("ahead" if getattr(spec.extractor, "upright", True) else "above")

@@ -1,0 +1,1 @@
+"""What the shipped models need before `underfoot train`. `make models` runs it."""
