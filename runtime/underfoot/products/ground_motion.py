@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,14 +11,16 @@ from underfoot.vehicle.odometry import Place
 
 from .overhead import View
 
-SPOTS = 5  # along each side of the picture, that are looked for in the next
-LEAST_AGREEING = 7  # of them; with fewer, two frames have nothing in common
-AGREEMENT = 0.8  # cells
-WINDOW = 16  # cells along a spot's side
-LEVELS = 2
-AROUND = 13  # cells along the side of the square within which contrast is evened
+SIZE = (64, 64)  # dots of the small picture in which the ground is followed
+AROUND = 9  # dots along the side of the square within which contrast is evened
 CONTRAST = 32  # grey levels to the mean deviation there
+WINDOW = 8  # dots along the side of a spot
+LEVELS = 2
 MOST_UNLIKE = 25  # grey levels between a spot and its match, on average
+LEAST_AGREEING = 7  # spots; with fewer, two frames have nothing in common
+AGREEMENT = 1.0  # cells
+_SHARES = np.arange(1, 6) / 6
+_SPOTS = (np.dstack(np.meshgrid(_SHARES, _SHARES)).reshape(-1, 2) * SIZE).round().astype(np.float32)
 _ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
 
@@ -34,10 +36,9 @@ class Glimpse:
 
     @cached_property
     def picture(self) -> np.ndarray:
-        """A byte to a cell, with the same contrast all over: a faint field must count beside a hot roof."""
-        columns, rows = self.view.grid.size
-        samples = cv2.resize(self._pixels, (2 * columns, 2 * rows), interpolation=cv2.INTER_NEAREST)
-        plane = np.atleast_3d(cv2.resize(samples, (columns, rows), interpolation=cv2.INTER_AREA))[..., 0]
+        """Bytes with the same contrast all over: a faint field must count beside a hot roof."""
+        samples = cv2.resize(self._pixels, (2 * SIZE[0], 2 * SIZE[1]), interpolation=cv2.INTER_NEAREST)
+        plane = np.atleast_3d(cv2.resize(samples, SIZE, interpolation=cv2.INTER_AREA))[..., 0]
         plane = plane.astype(np.float32)
         detail = plane - cv2.blur(plane, (AROUND, AROUND))
         detail /= cv2.blur(np.abs(detail), (AROUND, AROUND)) + 1e-6
@@ -59,16 +60,14 @@ def _by_odometry(before: Place, now: Place) -> np.ndarray:
 
 
 def _by_picture(before: Glimpse, now: Glimpse) -> np.ndarray | None:
-    size = now.view.grid.size
-    spots = _spots(size)
-    places = _places_of(spots, before.view)
+    places = _places_of(_SPOTS, before.view)
     # First where they would be if only the tilt and the height had changed.
-    motion = _by_spots(before, now, places, expected=now.view.in_picture(places) * size - 0.5)
+    motion = _by_spots(before, now, places, expected=now.view.in_picture(places) * SIZE - 0.5)
     if motion is not None:
         return motion
     # The ground may have shifted further than a spot is looked for.
     shift, _ = cv2.phaseCorrelate(*(glimpse.picture.astype(np.float32) - 128 for glimpse in (before, now)))
-    return _by_spots(before, now, places, expected=spots + shift)
+    return _by_spots(before, now, places, expected=_SPOTS + shift)
 
 
 def _by_spots(before: Glimpse, now: Glimpse, places: np.ndarray, *, expected: np.ndarray) -> np.ndarray | None:
@@ -76,7 +75,7 @@ def _by_spots(before: Glimpse, now: Glimpse, places: np.ndarray, *, expected: np
     found, matched, unlike = cv2.calcOpticalFlowPyrLK(
         before.picture,
         now.picture,
-        _spots(now.view.grid.size),
+        _SPOTS,
         np.ascontiguousarray(expected, np.float32),
         winSize=(WINDOW, WINDOW),
         maxLevel=LEVELS,
@@ -110,13 +109,10 @@ def _matrix(turn: complex, shift: complex) -> np.ndarray:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]])
 
 
-@lru_cache(maxsize=4)
-def _spots(size: tuple[int, int]) -> np.ndarray:
-    shares = (np.arange(SPOTS) + 1) / (SPOTS + 1)
-    return (np.dstack(np.meshgrid(shares, shares)).reshape(-1, 2) * size).round().astype(np.float32)
-
-
-def _places_of(cells: np.ndarray, view: View) -> np.ndarray:
-    """The ground at Nx2 columns and rows, which need not be whole; nan outside the picture."""
-    planes = [cv2.remap(plane, cells[None], None, cv2.INTER_LINEAR, borderValue=(math.nan,)) for plane in view.places]
-    return np.dstack(planes)[0]
+def _places_of(dots: np.ndarray, view: View) -> np.ndarray:
+    """The ground at Nx2 places in the small picture; nan outside it."""
+    columns, rows = view.grid.size
+    cells = ((dots[None] + 0.5) * (columns / SIZE[0], rows / SIZE[1]) - 0.5).astype(np.float32)
+    return cv2.merge(
+        [cv2.remap(plane, cells, None, cv2.INTER_LINEAR, borderValue=(math.nan,)) for plane in view.places]
+    )[0]
