@@ -48,8 +48,8 @@ def safety_table(labeler: Labeler, paths: Sequence[Path], boxes: dict[str, list[
             outside[y : y + height, x : x + width] = False
             if name == "person":
                 missed.append(not called[y + height // 2, x + width // 2])
-        false_pixels += called[outside].sum()
-        pixels_outside += outside.sum()
+        false_pixels += int(called[outside].sum())
+        pixels_outside += int(outside.sum())
         if sites := survey(frame).sites:
             touching += any(_touches(sites[0], box) for box in boxes[path.name] if box[0] in BOXED)
             wide += sites[0].radius >= WIDE_SITE

@@ -29,7 +29,7 @@ TEACHER = "facebook/dinov2-with-registers-base"
 CLASSES = landscape.CLASSES | {6: TerrainClass("vehicle", "#ffa014")}
 LABELS = {entry.name: label for label, entry in CLASSES.items()}
 BOXED = {"person": "person", "car": "vehicle", "bicycle": "vehicle", "othervehicle": "vehicle"}
-LEAST_SIDE = 12  # pixels; a smaller person could fall between the model's cells
+LEAST_SIDE = 22  # pixels; a smaller person would count for too few of the model's cells
 FIRST_SEED = 1001  # benchmarks fly over lower ones
 LANDS = 60
 FRAMES_OF_A_LAND = 8
@@ -111,10 +111,10 @@ def _write_simulated(split: Path) -> None:
         for number in range(FRAMES_OF_A_LAND):
             viewpoint = _any_viewpoint(land, rng)
             spots = (viewpoint.x, viewpoint.y) + rng.uniform(-0.4, 0.4, (12, 2)) * (viewpoint.height + 1)
-            count = rng.integers(2 + min(viewpoint.height / 4, 10))
+            count = rng.integers(2 + min(int(viewpoint.height / 4), 10))
             frame, labels = land.render(viewpoint, [(x, y) for x, y in spots[:count]])
             people = (labels == landscape.PERSON).view(np.uint8)
-            labels[cv2.dilate(people, np.ones((5, 5))) > 0] = landscape.PERSON
+            labels[cv2.dilate(people, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))) > 0] = landscape.PERSON
             cv2.imwrite(str(split / f"images/{seed}-{number}.png"), frame)
             write_labels(split / f"labels/{seed}-{number}.png", labels, palette(list(CLASSES.values())))
 
@@ -122,7 +122,8 @@ def _write_simulated(split: Path) -> None:
 def _any_viewpoint(land: landscape.Landscape, rng: np.random.Generator) -> landscape.Viewpoint:
     height = rng.uniform(15, 75) if rng.random() < 0.55 else np.exp(rng.uniform(np.log(0.2), np.log(15)))
     x, y = rng.uniform(0, 1000, 2)
-    while height < 15 and land.label_at(x, y) != landscape.OPEN_GROUND:  # a drone comes so low over nothing else
+    is_landing = height < 15 or rng.random() < 0.5
+    while is_landing and land.label_at(x, y) != landscape.OPEN_GROUND:
         x, y = rng.uniform(0, 1000, 2)
     pitch, roll = rng.uniform(-18, 18, 2)
     return landscape.Viewpoint(x=x, y=y, height=height, heading_deg=rng.uniform(0, 360), pitch_deg=pitch, roll_deg=roll)

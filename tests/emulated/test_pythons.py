@@ -15,7 +15,7 @@ from underfoot_tools.firmware.profiles import Board, System, profile, profiles
 ROOT = Path(__file__).parents[2]
 RUNTIME = "aerial config extract ground labeler live loop model_file paint raw_frames recording ros run_command sensors"
 RUNTIME += " deciding frozen hidden output_places recording_parts ribbon_cameras secrets"
-RUNTIME += " compiling images output_process stored two_loops bags calibration pictures video"
+RUNTIME += " compiling images output_process stored two_loops bags calibration pictures video sites descent"
 
 
 def pins(system):

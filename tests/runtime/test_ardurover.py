@@ -88,7 +88,9 @@ def test_it_believes_only_its_own_autopilots_valid_readings():
 def test_the_grids_range_does_not_flicker_when_attitude_comes_slowly():
     def tilted_frames(rate):
         vehicle = Vehicle()
-        planner = LivePlanner(SimpleNamespace(level=0, steps=[SimpleNamespace(labeler=None, quality=0)]), vehicle)
+        planner = LivePlanner(
+            SimpleNamespace(level=0, steps=[SimpleNamespace(labeler=None, quality=0)]), vehicle, has_grid=True
+        )
         for number in range(600):
             vehicle.tell_tilt(1, 0, at=math.floor(number / 30 * rate) / rate)
             yield planner.plan(Frame(None, number), number / 30).pose.tilt is not None

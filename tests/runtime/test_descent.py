@@ -60,6 +60,7 @@ def test_the_source_tells_its_pose_and_hovers_unguided():
     assert beat.custom_mode == 5 and source.descent.copter.height == 60
 
 
+@pytest.mark.long
 def test_a_run_guides_the_simulated_copter_into_its_landing():
     patient = {"source.fps": 4, "budget.ms": 9999, "budget.max_age_ms": 9999}
     loop = load_config(DESCENT, patient | {"mavlink.address": f"udpin:127.0.0.1:{free_port()}"}).loop(frames=240)

@@ -7,6 +7,7 @@ from underfoot.images.levels import span_of
 from underfoot.model.intake import stretched
 
 from .camera import through_few_pixels
+from .collage import Piece
 from .scene import Scene
 from .textures import grain, swell
 
@@ -14,6 +15,9 @@ SQUARE = 0.5  # the chance of a view whose pixels are its frame's own, and so as
 MUCH_LOWER = 0.15  # the chance of a flight far below the frame's, where there are people to find at any size
 RAINBOWS = (cv2.COLORMAP_JET, cv2.COLORMAP_TURBO)  # other palettes rise evenly, and are white-hot again in grey
 PLAIN = 0.85  # a scene with more of one class looks the same in either polarity
+COLDER = 0.2  # the chance of a person who is darker than the ground, as on hot paving
+LARGEST_PERSON = 64  # pixels; a nearer one is hard to miss
+LEAST_CONTRAST = 20  # levels, and three times the ground's own deviation; a fainter person would teach false alarms
 
 
 def framing(scene: Scene, size: tuple[int, int], rng: np.random.Generator, *, descending: bool) -> np.ndarray:
@@ -29,6 +33,31 @@ def framing(scene: Scene, size: tuple[int, int], rng: np.random.Generator, *, de
     centre = whole * (0.5 + max(1 - zoom, 0.3) * rng.uniform(-0.5, 0.5, 2))
     shift = np.round(centre - 0.5 - linear @ (np.array(size) - 1) / 2)
     return np.vstack([np.column_stack([linear, shift]), (0, 0, 1)])
+
+
+def add_person(scene: Scene, person: Piece, rng: np.random.Generator) -> None:
+    """Add what set a person apart from their own ground, at another size and strength."""
+    if max(person.mask.shape) > LARGEST_PERSON:
+        return
+    levels = person.pixels.astype(np.float32)
+    ground = np.median(levels[person.mask <= np.median(person.mask)], axis=0)
+    zoom = rng.uniform(0.6, 1.2)
+    turns = int(rng.integers(4))
+    warmth, mask = (
+        np.rot90(cv2.resize(plane, None, fx=zoom, fy=zoom), turns)
+        for plane in ((levels - ground) * person.mask[..., None], person.mask)
+    )
+    warmth = warmth * rng.uniform(0.3, 1.1) * (-1 if rng.random() < COLDER else 1)
+    room = np.subtract(scene.labels.shape, mask.shape)
+    if room.min() <= 0:
+        return
+    top, left = rng.integers(room)
+    box = np.s_[top : top + mask.shape[0], left : left + mask.shape[1]]
+    before = scene.pixels[box]
+    after = (before + warmth).clip(0, 255)
+    if np.abs(after - before).max() > max(LEAST_CONTRAST, 3 * before.std()):
+        scene.pixels[box] = after
+        scene.labels[box][mask > 0.7] = person.label
 
 
 def rewarmed(view: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:

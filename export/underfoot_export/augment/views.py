@@ -37,6 +37,7 @@ DRAWN_PERSON = 0.1
 FEW_PIXELS = 0.3  # or sharpness would tell one dataset from another, and so give away its usual classes
 CALM_STRENGTH = 0.4
 CARPET_TRIES = 5
+ANOTHER_PERSON = 0.8  # in a view from above
 SCATTERED = 3  # how much more often a rare thing is pasted from above, where it is small
 STEP = 16  # pixels of a view between the places that are traced back to its frame
 SIMULATED_DRIVES = 40
@@ -197,7 +198,10 @@ class Views:
         if rng.random() < 0.1 * strength and self._ground.any() and not self._roaming:
             light.add_shade(scene, rng, ground=self._ground)
         for pieces in self.library.rare_pieces:
-            if not self._upright:
+            if not self._upright and pieces[0].label in labels_of_names(PERSON_NAMES, self._classes):
+                while labelled == 1 and rng.random() < ANOTHER_PERSON:
+                    above.add_person(scene, pieces[rng.integers(len(pieces))], rng)
+            elif not self._upright:
                 while rng.random() < SCATTERED * pasting:
                     collage.scatter(scene, pieces[rng.integers(len(pieces))], rng)
             elif rng.random() < pasting:

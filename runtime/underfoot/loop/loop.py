@@ -107,7 +107,8 @@ class FrameLoop:
 
     def _delivered(self) -> Iterator[Report]:
         parts = self._parts
-        planner = parts.planner_over(LivePlanner(self._warm_up(), self.vehicle))
+        has_grid = parts.settings.ground.height_m is not None
+        planner = parts.planner_over(LivePlanner(self._warm_up(), self.vehicle, has_grid=has_grid))
         parts.pipeline.restart()
         self.summary = Summary(started=self._clock.now(), losses=parts.losses)
         with ExitStack() as cleanup:

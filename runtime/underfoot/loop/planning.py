@@ -42,9 +42,10 @@ class Planner(Protocol):
 class LivePlanner:
     """The step that keeps the budget, and what the vehicle told of that moment."""
 
-    def __init__(self, governor: Governor, vehicle: Vehicle) -> None:
+    def __init__(self, governor: Governor, vehicle: Vehicle, *, has_grid: bool) -> None:
         self._governor = governor
         self._vehicle = vehicle
+        self._has_grid = has_grid
         self._had_tilt = False
         self._lacked_tilt_at = -math.inf
 
@@ -63,6 +64,6 @@ class LivePlanner:
         pose = self._vehicle.pose(captured)
         if pose.tilt:
             self._had_tilt = True
-        elif self._had_tilt:
+        elif self._had_tilt and self._has_grid:
             self._lacked_tilt_at = captured
         return replace(pose, tilt=None) if captured - self._lacked_tilt_at < STEADY_TILT_S else pose

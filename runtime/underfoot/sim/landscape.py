@@ -29,7 +29,10 @@ FOCAL_LENGTH = 760.0  # pixels
 METRES_PER_PIXEL = 0.35  # of the land's map
 GRAIN_SIDE = 256
 GRAINS = ((0.08, 0.3), (0.011, 0.15))  # metres to a pixel and kelvin: the detail that the map is too coarse for
-ROUGHNESS = np.array([1, 0.4, 0, 2.5, 0.6], np.float32)  # of each class, as a share of that grain
+ROUGHNESS = np.array([1, 0.4, 0, 1, 0.6], np.float32)  # of each class, as a share of that grain
+CROWNS = 70  # of trees, on one tile of the grain
+CROWN_METRES = 0.12  # to a pixel of that tile
+CROWN_KELVIN = 5.0  # from a crown to the gap beside it
 NOISE_KELVIN = 0.05
 PERSON_RADIUS_M = 0.35
 _TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
@@ -69,6 +72,7 @@ class Landscape:
         self._celsius = land.celsius
         self._labels = np.where(land.streets, np.uint8(ROAD), land.labels)
         self._grain = fractal(self._rng, GRAIN_SIDE, GRAIN_SIDE, slope=2.2, longest=60).astype(np.float32)
+        self._crowns = _crowns(self._rng)
         self._noise = NOISE_KELVIN * self._rng.standard_normal((2 * SIZE[1], SIZE[0]), np.float32)
         self._person_celsius = float(np.median(self._celsius)) + self._rng.uniform(4, 10)
 
@@ -95,6 +99,8 @@ class Landscape:
         for metres, kelvin in GRAINS:
             if metres_per_pixel < 3 * metres:  # from higher up it would only flicker
                 celsius += kelvin * ROUGHNESS[labels] * _seen(self._grain, to_land, metres)
+        if (in_wood := labels == TREES).any():
+            celsius += in_wood * _seen(self._crowns, to_land, CROWN_METRES)
         for place in people:
             self._draw_person(celsius, labels, np.linalg.inv(to_land), place)
         first_row = self._rng.integers(SIZE[1])
@@ -116,6 +122,16 @@ class Landscape:
 
 def _pixel_at(x: float, y: float) -> tuple[int, int]:
     return round(y / METRES_PER_PIXEL) % flight.WORLD, round(x / METRES_PER_PIXEL) % flight.WORLD
+
+
+def _crowns(rng: np.random.Generator) -> np.ndarray:
+    """A repeating tile of round crowns with cool gaps between them, in kelvin."""
+    no_trunk = np.ones((GRAIN_SIDE, GRAIN_SIDE), np.uint8)
+    no_trunk[tuple(rng.integers(GRAIN_SIDE, size=(2, CROWNS)))] = 0
+    distances = cv2.distanceTransform(np.tile(no_trunk, (3, 3)), cv2.DIST_L2, 5)
+    middle = distances[GRAIN_SIDE : 2 * GRAIN_SIDE, GRAIN_SIDE : 2 * GRAIN_SIDE]
+    gaps = (middle / np.quantile(middle, 0.8)).clip(0, 1) ** 4
+    return CROWN_KELVIN * (gaps.mean() - gaps)
 
 
 def _seen(plane: np.ndarray, to_land: np.ndarray, metres: float, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:

@@ -19,7 +19,7 @@ from underfoot_export.training.teacher.lessons import HINTS
 
 Batch = dict[str, torch.Tensor]  # cells and hints have their channels last, as convolutions want them
 FOOT_WEIGHT = 3
-PERSON_WEIGHT = 4  # from above
+PERSON_WEIGHT = 5  # from above
 AROUND_A_FOOT = np.ones((3, 5), np.uint8)
 VIEWS_AT_ONCE = 64
 LEAST_FOR_A_WORKER = 8  # times that many

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 MOST_FRAMES = 300
 FALSE_ALARMS = 0.004  # of augmented views that may be called unfamiliar
 MOST_FALSE_ALARMS = 0.05  # likewise, to catch the user's unfamiliar pictures; plain frames raise far fewer
+MOST_FALSE_ALARMS_FROM_ABOVE = 0.012  # where one aborts a landing
 MISSED_STRANGERS = 0.01
 LEAST_THRESHOLD = -2.0  # a net that has learned little scores every frame near -3
 
@@ -74,12 +75,14 @@ def highest_novelty(novelty: np.ndarray) -> float:
     return float(np.quantile(novelty, 1 - FALSE_ALARMS))
 
 
-def novelty_threshold(net: Net, familiar: np.ndarray, unfamiliar: Sequence[np.ndarray]) -> float:
+def novelty_threshold(
+    net: Net, familiar: np.ndarray, unfamiliar: Sequence[np.ndarray], *, upright: bool = True
+) -> float:
     """The threshold of a new net. It is lowered to catch the user's `unfamiliar` grids of cells, within reason."""
     _, novelty = net.raw(familiar)
     usual = max(highest_novelty(novelty), LEAST_THRESHOLD)
     if not unfamiliar:
         return usual
     wanted = np.quantile(net.raw(np.array(unfamiliar))[1], MISSED_STRANGERS)
-    lowest = np.quantile(novelty, 1 - MOST_FALSE_ALARMS)
+    lowest = np.quantile(novelty, 1 - (MOST_FALSE_ALARMS if upright else MOST_FALSE_ALARMS_FROM_ABOVE))
     return float(np.clip(wanted, lowest, usual))

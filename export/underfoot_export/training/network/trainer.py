@@ -81,7 +81,8 @@ def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
     spare = range(FIRST_SPARE_VIEW, FIRST_SPARE_VIEW + min(SPARE_VIEWS, options.views or VIEWS))
     samples = ViewTensors(views, extractor, spec.planes).cells(spare)
     unfamiliar = _unfamiliar_cells(views.unfamiliar, extractor.build(spec.planes), dataset.band)
-    finish = replace(finish, novelty_threshold=novelty_threshold(net, samples, unfamiliar))
+    threshold = novelty_threshold(net, samples, unfamiliar, upright=options.upright)
+    finish = replace(finish, novelty_threshold=threshold)
     if held.samples:
         finish = replace(finish, temperature=calibrated_temperature(finish, held, spec))
     return replace(finish.compiled(spec, samples), leftovers=checkpoint.files())
