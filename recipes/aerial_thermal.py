@@ -72,9 +72,9 @@ def _terrain_head(backbone: Backbone, pictures: Path) -> torch.nn.Module:
         for terrain, x, y, width, height in rectangles:
             labels[y : y + height, x : x + width] = LABELS[terrain]
         grid = backbone.tokens(frame, fine=False)
-        labels = cv2.resize(labels, grid.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        tokens.append(grid[labels != UNKNOWN])
-        truths.append(labels[labels != UNKNOWN])
+        of_tokens = cv2.resize(labels, grid.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        tokens.append(grid[of_tokens != UNKNOWN])
+        truths.append(of_tokens[of_tokens != UNKNOWN])
     torch.manual_seed(0)
     return fitted_head(*(torch.from_numpy(np.concatenate(part)) for part in (tokens, truths)), classes=len(CLASSES))
 
