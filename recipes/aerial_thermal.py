@@ -31,8 +31,8 @@ LABELS = {entry.name: label for label, entry in CLASSES.items()}
 BOXED = {"person": "person", "car": "vehicle", "bicycle": "vehicle", "othervehicle": "vehicle"}
 LEAST_SIDE = 22  # pixels; a smaller person would count for too few of the model's cells
 FIRST_SEED = 1001  # benchmarks fly over lower ones
-LANDS = 60
-FRAMES_OF_A_LAND = 8
+LANDS = 100
+FRAMES_OF_A_LAND = 12
 Box = tuple[str, int, int, int, int]  # its class, x, y, width and height
 
 
@@ -112,7 +112,9 @@ def _write_simulated(split: Path) -> None:
             viewpoint = _any_viewpoint(land, rng)
             spots = (viewpoint.x, viewpoint.y) + rng.uniform(-0.4, 0.4, (12, 2)) * (viewpoint.height + 1)
             count = rng.integers(2 + min(int(viewpoint.height / 4), 10))
-            frame, labels = land.render(viewpoint, [(x, y) for x, y in spots[:count]])
+            # On a warm road or roof a person would not show, and would teach false alarms.
+            walkers = [(x, y) for x, y in spots[:count] if land.room_at(x, y) > 1]
+            frame, labels = land.render(viewpoint, walkers)
             people = (labels == landscape.PERSON).view(np.uint8)
             labels[cv2.dilate(people, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))) > 0] = landscape.PERSON
             cv2.imwrite(str(split / f"images/{seed}-{number}.png"), frame)

@@ -71,9 +71,9 @@ def stranger(scene: Scene, rng: np.random.Generator) -> np.ndarray:
     """The scene in the other polarity, in false colour, or under a horizon."""
     view, labels = scene
     draw = rng.random()
-    if draw < 0.5 and np.bincount(labels[::8, ::8].ravel()).max() < PLAIN * labels[::8, ::8].size:
+    if draw < 0.65 and np.bincount(labels[::8, ::8].ravel()).max() < PLAIN * labels[::8, ::8].size:
         return 255 - view
-    if draw > 0.8:
+    if draw > 0.87:
         return cv2.applyColorMap(cv2.cvtColor(view, cv2.COLOR_BGR2GRAY), int(rng.choice(RAINBOWS)))
     return _under_a_horizon(view, rng)
 

@@ -24,7 +24,7 @@ from .scene import Scene
 from .strangers import maybe_in_false_colour, read_picture, stranger
 
 STRANGERS = 0.05  # of the views
-STRANGERS_FROM_ABOVE = 0.1
+STRANGERS_FROM_ABOVE = 0.12
 REAL_STRANGERS = 0.4  # of those, where the user has such pictures
 # The chance of each in a view that roams.
 PITCHED = 0.12
@@ -111,6 +111,8 @@ class Views:
         x, y = np.meshgrid(*(np.arange((STEP - 1) / 2, side, STEP) for side in self._size))
         self._grid = np.dstack([x, y, np.ones_like(x)])
         self._figures = library.figures() if self._roaming else []
+        people = labels_of_names(PERSON_NAMES, self._classes) if not upright and library.labelled == 1 else []
+        self._people = next((pieces for pieces in library.rare_pieces if pieces[0].label in people), None)
         self._drives = self._simulated_scenes() if simulated else []
 
     def view(
@@ -133,6 +135,9 @@ class Views:
             if self._roaming:
                 self._lay_carpet(scene, rng)
             self._rearrange(scene, strength, rng)
+            if self._people and self._is_own(index):
+                while rng.random() < ANOTHER_PERSON:
+                    above.add_person(scene, self._people[rng.integers(len(self._people))], rng)
             if self._roaming:
                 self._add_standing(scene, standing, rng)
             strange = staging is not None and staging(scene, rng)
@@ -166,7 +171,7 @@ class Views:
     def _stranger(self, rng: np.random.Generator) -> np.ndarray:
         if not self.unfamiliar or rng.random() >= REAL_STRANGERS:
             if not self._upright:
-                return above.stranger(self._scene(rng), rng)
+                return above.stranger(self._own_scene(rng), rng)
             return stranger(lambda: self._scene(rng), rng, ground=self._ground, sky=self._sky, thermal=self._thermal)
         path = self.unfamiliar[int(rng.integers(len(self.unfamiliar)))]
         frame = read_picture(path, self.library.dataset.band)
@@ -177,6 +182,17 @@ class Views:
     def _scene(self, rng: np.random.Generator) -> Scene:
         _, scene, matrix = self._choose(rng)
         return camera.framed(scene, matrix, self._size)
+
+    def _is_own(self, index: int | None) -> bool:
+        """Whether a frame is of the first dataset. Another's may be from any height, or from a simulator."""
+        samples = self.library.dataset.samples
+        return index is not None and samples[index].origin == samples[0].origin
+
+    def _own_scene(self, rng: np.random.Generator) -> Scene:
+        while True:
+            index, scene, matrix = self._choose(rng)
+            if self._is_own(index):
+                return camera.framed(scene, matrix, self._size)
 
     def _lay_carpet(self, scene: Scene, rng: np.random.Generator) -> None:
         draw = rng.random()
@@ -198,11 +214,8 @@ class Views:
         if rng.random() < 0.1 * strength and self._ground.any() and not self._roaming:
             light.add_shade(scene, rng, ground=self._ground)
         for pieces in self.library.rare_pieces:
-            if not self._upright and pieces[0].label in labels_of_names(PERSON_NAMES, self._classes):
-                while labelled == 1 and rng.random() < ANOTHER_PERSON:
-                    above.add_person(scene, pieces[rng.integers(len(pieces))], rng)
-            elif not self._upright:
-                while rng.random() < SCATTERED * pasting:
+            if not self._upright:
+                while pieces is not self._people and rng.random() < SCATTERED * pasting:
                     collage.scatter(scene, pieces[rng.integers(len(pieces))], rng)
             elif rng.random() < pasting:
                 collage.paste(scene, pieces[rng.integers(len(pieces))], rng, ground=self._ground)

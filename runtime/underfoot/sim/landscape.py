@@ -74,7 +74,7 @@ class Landscape:
         self._grain = fractal(self._rng, GRAIN_SIDE, GRAIN_SIDE, slope=2.2, longest=60).astype(np.float32)
         self._crowns = _crowns(self._rng)
         self._noise = NOISE_KELVIN * self._rng.standard_normal((2 * SIZE[1], SIZE[0]), np.float32)
-        self._person_celsius = float(np.median(self._celsius)) + self._rng.uniform(4, 10)
+        self._person_celsius = float(np.median(self._celsius[self._labels == OPEN_GROUND])) + self._rng.uniform(4, 10)
 
     @cached_property
     def room_m(self) -> np.ndarray:
