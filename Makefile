@@ -74,7 +74,7 @@ aerial-model: .venv/dev
 	$(BIN)/python -m recipes.aerial_thermal "$(DATA)/hit-uav/train" build/aerial
 	$(BIN)/underfoot train build/aerial/real --also build/aerial/simulated 0.35 --input thermal \
 		$(foreach set,ycor/train rtk/train photos,--unfamiliar "$(DATA)/$(set)/images") \
-		--views 30000 --steps 12000 --batch 8 --holdout 0.08 --caution 4 --credit "$(AERIAL_CREDIT)" \
+		--views 30000 --steps 11000 --batch 8 --holdout 0.08 --caution 4 --credit "$(AERIAL_CREDIT)" \
 		--overwrite -o runtime/underfoot/models/aerial-thermal.onnx
 
 course-model: .venv/dev

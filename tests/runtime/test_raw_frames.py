@@ -5,7 +5,7 @@ import tifffile
 
 from underfoot import Labeler, Loop, UnderfootError, open_source
 from underfoot.images.reading import read_frame
-from underfoot.model.intake import Intake
+from underfoot.model.intake import Intake, Stretch
 from underfoot.sources.memory import Frames
 
 
@@ -113,3 +113,11 @@ def test_kinds_of_input(underfoot, thermal_model, thermal_frame, scene, tmp_path
     twelve_bit = cv2.cvtColor(scene[0], cv2.COLOR_BGR2GRAY).astype(np.uint16) * 16
     mono = Labeler("offroad-mono", input="grey")
     assert (mono(twelve_bit).labels == mono(scene[0]).labels).mean() > 0.97
+
+
+def test_headroom_keeps_a_person_brighter_than_the_warmest_ground():
+    counts = np.tile(np.linspace(29_000, 29_200, 200), (200, 1)).astype(np.uint16)
+    counts[100:104, 100:104] = 30_000
+    plain, roomy = (Intake("thermal", Stretch(headroom=headroom))(counts)[..., 0] for headroom in (0, 1))
+    assert plain[0, -1] == plain[101, 101] == roomy[101, 101] == 255
+    assert roomy[0, -1] == pytest.approx(128, abs=4)

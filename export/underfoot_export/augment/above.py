@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from underfoot.images.levels import span_of
-from underfoot.model.intake import stretched
+from underfoot.model.intake import Intake
 
 from .camera import through_few_pixels
 from .collage import Piece
@@ -17,7 +16,7 @@ RAINBOWS = (cv2.COLORMAP_JET, cv2.COLORMAP_TURBO)  # other palettes rise evenly,
 PLAIN = 0.85  # a scene with more of one class looks the same in either polarity
 COLDER = 0.2  # the chance of a person who is darker than the ground, as on hot paving
 LARGEST_PERSON = 64  # pixels; a nearer one is hard to miss
-LEAST_CONTRAST = 20  # levels, and three times the ground's own deviation; a fainter person would teach false alarms
+LEAST_CONTRAST = 14  # levels, and three times the ground's own deviation; a fainter person would teach false alarms
 
 
 def framing(scene: Scene, size: tuple[int, int], rng: np.random.Generator, *, descending: bool) -> np.ndarray:
@@ -60,11 +59,11 @@ def add_person(scene: Scene, person: Piece, rng: np.random.Generator) -> None:
         scene.labels[box][mask > 0.7] = person.label
 
 
-def rewarmed(view: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
-    """A thermal view with another curve of warmth, over the whole range of levels, as a model gets every frame."""
+def rewarmed(view: np.ndarray, strength: float, rng: np.random.Generator, *, intake: Intake) -> np.ndarray:
+    """A thermal view with another curve of warmth, and stretched again, as every frame is."""
     curve = 255 * np.linspace(0, 1, 256) ** np.exp(strength * rng.normal(0, 0.25))
-    warmth = cv2.LUT(view[..., 0], curve.round().astype(np.uint8))[..., None]
-    return cv2.cvtColor(stretched(warmth, span_of(warmth)), cv2.COLOR_GRAY2BGR)
+    warmth = cv2.LUT(view[..., 0], curve.round().astype(np.uint8))
+    return cv2.cvtColor(intake(warmth), cv2.COLOR_GRAY2BGR)
 
 
 def stranger(scene: Scene, rng: np.random.Generator) -> np.ndarray:

@@ -106,7 +106,7 @@ class Views:
         in_degrees = bool(dataset.intake and isinstance(dataset.intake.mapping, Radiometric))
         # From above or in degrees, a level says much about the ground, and a frame may hold nothing to compare it with.
         self._recolouring = 1 if upright and not in_degrees else 0.2
-        self._rewarms = self._thermal and not (upright or in_degrees)
+        self._stretching = dataset.intake if self._thermal and not (upright or in_degrees) else None
         self._descending = bool(movers(self._classes))
         x, y = np.meshgrid(*(np.arange((STEP - 1) / 2, side, STEP) for side in self._size))
         self._grid = np.dstack([x, y, np.ones_like(x)])
@@ -150,8 +150,8 @@ class Views:
         if self._roaming and source.labels.shape[1] >= self._size[0] and rng.random() < FEW_PIXELS:
             pixels = camera.through_few_pixels(pixels, rng)
         recolouring = self._recolouring * strength * rng.uniform(0.2, 1.2)
-        if self._rewarms:
-            pixels = above.rewarmed(pixels, strength, rng)
+        if self._stretching:
+            pixels = above.rewarmed(pixels, strength, rng, intake=self._stretching)
         else:
             pixels = camera.recoloured(pixels, recolouring / 2 if strange else recolouring, rng)
         if rng.random() < strength:

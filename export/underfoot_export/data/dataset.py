@@ -99,6 +99,13 @@ class Dataset:
             kind = "grey"
         return replace(self, intake=Intake(kind, mapping or Stretch(), declared, owner="the new model"))
 
+    def stretched_by(self, mapping: Mapping) -> "Dataset":
+        """The dataset with another stretch of its counts. A range in degrees stays."""
+        assert self.intake is not None
+        if isinstance(self.intake.mapping, Stretch) and isinstance(mapping, Stretch):
+            return replace(self, intake=replace(self.intake, mapping=mapping))
+        return self
+
     def working_size(self, area: int, steps: tuple[int, int]) -> tuple[int, int]:
         """The frames' own width and height, shrunk to about this area, in whole steps."""
         height, width = read_frame(self.samples[0].image, self.band).shape[:2]

@@ -24,9 +24,12 @@ class Stretch(Settings, frozen=True, tag="stretch"):
 
     tail_percent: Annotated[float, msgspec.Meta(ge=0, le=25)] = 1.0
     least_span: Annotated[int, msgspec.Meta(ge=1, le=65535)] = 32  # or an even scene's noise would fill the range
+    # Added above, as a share of the range. Without it, a person and the ground's warmest patch are both white.
+    headroom: Annotated[float, msgspec.Meta(ge=0, le=4)] = 0.0
 
     def span(self, pixels: np.ndarray) -> Span:
-        return span_of(pixels, self.tail_percent, self.least_span)
+        low, high = span_of(pixels, self.tail_percent, self.least_span)
+        return low, high + self.headroom * (high - low)
 
 
 _Celsius = Annotated[float, msgspec.Meta(ge=-ZERO_CELSIUS, le=3000)]

@@ -1,6 +1,6 @@
 """What the strokes so far would teach, shown while the user paints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,6 +10,7 @@ from underfoot.classes import UNKNOWN, TerrainClass
 from underfoot.images.drawing import viewable
 from underfoot.kernels.team import ALONE
 from underfoot.model.extract import Features
+from underfoot.model.intake import Intake, Stretch
 from underfoot.model.paint.full_size import full_size
 from underfoot_export.training.network.base_model import BaseModel
 from underfoot_export.training.network.inheritance import Inheritance, inherit
@@ -34,6 +35,8 @@ class Preview:
         spec = base.spec
         self.base_classes = spec.classes
         self._keeps_classes = keeps_classes
+        knows_heat = keeps_classes and spec.input == "thermal" and isinstance(spec.mapping, Stretch)
+        self._levels: Callable[[np.ndarray], np.ndarray] = Intake(spec.input, spec.mapping) if knows_heat else viewable
         self._painter = spec.painter
         self._extract = spec.extractor.build(spec.planes)
         self._shape = tuple(side or 0 for side in spec.extractor.input_shape(spec.planes)[1:])
@@ -73,7 +76,7 @@ class Preview:
         return labels
 
     def _features(self, pixels: np.ndarray) -> Features:
-        return self._extract(np.atleast_3d(viewable(pixels)), 0)
+        return self._extract(np.atleast_3d(self._levels(pixels)), 0)
 
 
 def spread_of(frames: Sequence[Stroked], inheritance: Inheritance) -> Spread:

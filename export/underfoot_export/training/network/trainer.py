@@ -10,8 +10,10 @@ import numpy as np
 import torch
 
 from underfoot.model.extract import CellGrid, Extractor
+from underfoot.model.intake import Stretch
 from underfoot.model.paint import Interpolate
 from underfoot.system.extras import require
+from underfoot_export.augment.roles import PERSON_NAMES, labels_of_names
 from underfoot_export.augment.strangers import read_picture
 from underfoot_export.augment.views import cells_size, strangers_among
 from underfoot_export.data.dataset import Dataset
@@ -40,6 +42,7 @@ LEAST_TO_HOLD_OUT = 40  # frames; fewer are all needed for training
 BALANCE = 0.2
 FIRST_SPARE_VIEW = 1_000_000_000  # numbers from here on are never in the pool
 SPARE_VIEWS = 1500
+FOR_PEOPLE = Stretch(headroom=0.6)
 
 
 def train(dataset: Dataset, options: ContextOptions) -> Compiled:
@@ -50,6 +53,10 @@ def train(dataset: Dataset, options: ContextOptions) -> Compiled:
 
 
 def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
+    assert dataset.intake
+    has_people = labels_of_names(PERSON_NAMES, dataset.table.classes)
+    if has_people and dataset.intake.kind == "thermal" and not options.upright:
+        dataset = dataset.stretched_by(FOR_PEOPLE)
     size = cells_size(dataset, options.upright)
     extractor = CellGrid(*size, options.upright)
     rest, held = held_out(dataset, options.holdout, usual=HOLDOUT if len(dataset.samples) >= LEAST_TO_HOLD_OUT else 0)
@@ -80,7 +87,7 @@ def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
     finish = Finish(net, mixing)
     spare = range(FIRST_SPARE_VIEW, FIRST_SPARE_VIEW + min(SPARE_VIEWS, options.views or VIEWS))
     samples = ViewTensors(views, extractor, spec.planes).cells(spare)
-    unfamiliar = _unfamiliar_cells(views.unfamiliar, extractor.build(spec.planes), dataset.band)
+    unfamiliar = _unfamiliar_cells(views.unfamiliar, extractor.build(spec.planes), dataset)
     threshold = novelty_threshold(net, samples, unfamiliar, upright=options.upright)
     finish = replace(finish, novelty_threshold=threshold)
     if held.samples:
@@ -88,8 +95,11 @@ def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
     return replace(finish.compiled(spec, samples), leftovers=checkpoint.files())
 
 
-def _unfamiliar_cells(paths: Sequence[Path], extract: Extractor, band: int | None) -> list[np.ndarray]:
-    pictures = (read_picture(path, band) for path in paths[:: 1 + len(paths) // SPARE_VIEWS])
+def _unfamiliar_cells(paths: Sequence[Path], extract: Extractor, dataset: Dataset) -> list[np.ndarray]:
+    intake = dataset.intake
+    pictures = (read_picture(path, dataset.band) for path in paths[:: 1 + len(paths) // SPARE_VIEWS])
+    if intake and intake.kind == "thermal" and isinstance(intake.mapping, Stretch):
+        pictures = (intake(picture[..., :1]) for picture in pictures)
     return [extract(picture, 0).values[0] for picture in pictures]
 
 
