@@ -72,7 +72,7 @@ aerial-model: .venv/dev
 	$(if $(DATA),,$(error the recipes need their datasets; name the folder that holds them with DATA=folder))
 	rm -rf build/aerial
 	$(BIN)/python -m recipes.aerial_thermal "$(DATA)/hit-uav/train" build/aerial
-	$(BIN)/underfoot train build/aerial/real --also build/aerial/simulated 0.35 --input thermal \
+	$(BIN)/underfoot train build/aerial/real --also build/aerial/simulated 0.45 --input thermal \
 		$(foreach set,ycor/train rtk/train photos,--unfamiliar "$(DATA)/$(set)/images") \
 		--views 30000 --steps 11000 --batch 8 --holdout 0.08 --caution 4 --credit "$(AERIAL_CREDIT)" \
 		--overwrite -o runtime/underfoot/models/aerial-thermal.onnx

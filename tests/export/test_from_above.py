@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import torch
 
 from recipes import aerial_thermal
 from underfoot import Labeler, Loop, load_config
@@ -13,6 +14,7 @@ from underfoot_export.augment import above
 from underfoot_export.augment.camera import framed
 from underfoot_export.augment.scene import Scene
 from underfoot_export.training.network.caution import cautious_mixing, mixed_shares
+from underfoot_export.training.network.student import false_alarm_loss
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +72,13 @@ def test_caution_from_above_prefers_a_person_to_any_ground():
     odds = np.log([[0.05, 0.6, 0.35]])
     winners = [mixed_shares(odds, cautious_mixing(classes, np.ones(3) / 3, caution), 1).argmax() for caution in (0, 1)]
     assert winners == [1, 2]
+
+
+def test_only_a_view_with_nobody_in_it_pays_for_false_alarms():
+    logits = torch.zeros(2, 2, 4, 4)
+    labels = torch.zeros(2, 4, 4, dtype=torch.uint8)
+    labels[1, 0, 0] = 1
+    assert false_alarm_loss(logits, labels, [1]).item() == pytest.approx(np.log(2) / 2)
 
 
 def test_half_of_the_views_have_their_frames_own_pixels(rng):

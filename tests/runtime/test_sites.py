@@ -191,7 +191,7 @@ def test_people_keep_their_margin_from_a_new_site():
         return (math.hypot(x - 320 + 10 * FOCAL_LENGTH / 60, y - 256) - radius) * 60 / FOCAL_LENGTH - 0.3
 
     assert 0 <= gap(TREES) < 1.5 and 4 <= gap(PERSON) < 5.5
-    assert gap(PERSON, altitude=None) >= 0.015 * 640 * 60 / FOCAL_LENGTH
+    assert gap(PERSON, altitude=None) >= 0.03 * 640 * 60 / FOCAL_LENGTH
 
 
 def test_smoothing_does_not_delay_a_withdrawal():

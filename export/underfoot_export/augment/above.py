@@ -81,6 +81,9 @@ def through_any_sensor(view: np.ndarray, rng: np.random.Generator) -> np.ndarray
     """A photograph is strange for what it shows. So is one with a black sky and soft edges, as heat would give."""
     if rng.random() < 0.5:
         view = 255 - view
+    if rng.random() < 0.4:  # warmth need not rise with brightness
+        curve = np.interp(np.arange(256), np.linspace(0, 255, 4), rng.uniform(0, 255, 4))
+        view = cv2.LUT(view, curve.astype(np.uint8))
     if rng.random() < 0.6:
         view = cv2.medianBlur(through_few_pixels(view, rng), 5)
     return view

@@ -24,7 +24,7 @@ from .scene import Scene
 from .strangers import maybe_in_false_colour, read_picture, stranger
 
 STRANGERS = 0.05  # of the views
-STRANGERS_FROM_ABOVE = 0.12
+STRANGERS_FROM_ABOVE = 0.18  # where the user has such pictures, since those differ more from each other
 REAL_STRANGERS = 0.4  # of those, where the user has such pictures
 # The chance of each in a view that roams.
 PITCHED = 0.12
@@ -68,11 +68,6 @@ def cells_size(dataset: Dataset, upright: bool) -> tuple[int, int]:
     return dataset.working_size(384 * 320 if has_people else 256 * 256, steps=(128, 32))
 
 
-def strangers_among(upright: bool) -> float:
-    """The share of a net's views that are unfamiliar."""
-    return STRANGERS if upright else STRANGERS_FROM_ABOVE
-
-
 class Views:
     """A maker of views."""
 
@@ -107,7 +102,7 @@ class Views:
         # From above or in degrees, a level says much about the ground, and a frame may hold nothing to compare it with.
         self._recolouring = 1 if upright and not in_degrees else 0.2
         self._stretching = dataset.intake if self._thermal and not (upright or in_degrees) else None
-        self._descending = bool(movers(self._classes))
+        self._has_movers = bool(movers(self._classes))
         x, y = np.meshgrid(*(np.arange((STEP - 1) / 2, side, STEP) for side in self._size))
         self._grid = np.dstack([x, y, np.ones_like(x)])
         self._figures = library.figures() if self._roaming else []
@@ -166,7 +161,7 @@ class Views:
             return index, scene, camera.pitched_framing(scene, self._size, rng, ground=self._ground)
         if self._upright:
             return index, scene, camera.framing(scene, self._size, rng)
-        return index, scene, above.framing(scene, self._size, rng, descending=self._descending)
+        return index, scene, above.framing(scene, self._size, rng, descending=self._has_movers)
 
     def _stranger(self, rng: np.random.Generator) -> np.ndarray:
         if not self.unfamiliar or rng.random() >= REAL_STRANGERS:
@@ -215,7 +210,7 @@ class Views:
             light.add_shade(scene, rng, ground=self._ground)
         for pieces in self.library.rare_pieces:
             if not self._upright:
-                while pieces is not self._people and rng.random() < SCATTERED * pasting:
+                while self._has_movers and pieces is not self._people and rng.random() < SCATTERED * pasting:
                     collage.scatter(scene, pieces[rng.integers(len(pieces))], rng)
             elif rng.random() < pasting:
                 collage.paste(scene, pieces[rng.integers(len(pieces))], rng, ground=self._ground)

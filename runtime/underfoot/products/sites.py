@@ -26,7 +26,7 @@ from .survey import Site
 MOST_SITES = 5
 # Of the frame's longer side, where metres are not known.
 LEAST_RADIUS = 0.05
-MARGIN = 0.015
+MARGIN = 0.03  # as the default margin is to the default radius
 MARGIN_TO_SPARE = 1.0  # squares, so that somebody who stands still beside a new site does not withdraw it
 # Close to the ground, labels of terrain flicker. So it must cover this share of a circle, for this many frames.
 COVERED = 0.1

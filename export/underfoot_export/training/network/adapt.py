@@ -15,7 +15,7 @@ from underfoot.model.extract import CellGrid
 from underfoot.model.paint import Interpolate
 from underfoot_export.augment.cells import cell_values, cells_of, from_views
 from underfoot_export.augment.hazards import Hazards
-from underfoot_export.augment.views import Augmented, cells_size, strangers_among
+from underfoot_export.augment.views import STRANGERS, Augmented, cells_size
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.graphs.writer import Compiled
 from underfoot_export.training.methods import AdaptOptions
@@ -85,7 +85,7 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
     labelled = sum(sample.origin.labels != "none" for sample in dataset.samples)
     steps = options.steps or int(np.clip(8 * labelled, LEAST_STEPS, MOST_STEPS))
     hazards = Hazards(inheritance.classes)
-    strangers = strangers_among(options.upright) if options.upright or tells_unfamiliar else 0
+    strangers = STRANGERS if options.upright or tells_unfamiliar else 0
     count = options.views or min(2 * steps, 3000)
     pool = _pool(rest, extractor, options, count=count, strangers=strangers, hazards=hazards)
 

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn import functional
 from tqdm import tqdm
 
+from underfoot.classes import UNKNOWN
 from underfoot_export.augment.cells import CELL_LEVELS
 from underfoot_export.training.shared.optimise import Muon, label_loss, rate_factor
 from underfoot_export.training.shared.precision import in_quick_floats, quick_floats
@@ -30,6 +31,9 @@ LABEL_WEIGHT = 0.65
 OPINION_WEIGHT = 0.5
 HINT_WEIGHT = 1.5
 STRANGER_WEIGHT = 0.25  # of the loss of novelty
+# From above, one false person aborts a landing, yet is too few cells to count in a mean. So the worst count extra.
+ALARM_WEIGHT = 0.05
+ALARM_CELLS = 8
 POOL_VIEWS = 10_000  # in memory at once, at most
 SAVE_EVERY_S = 30
 
@@ -37,8 +41,10 @@ SAVE_EVERY_S = 30
 class Student(nn.Module):
     """The net, with layers that only training needs: they predict the teacher's features."""
 
-    def __init__(self, net: TorchNet, class_weights: torch.Tensor) -> None:
+    def __init__(self, net: TorchNet, class_weights: torch.Tensor, *, alarming: Sequence[int] = ()) -> None:
+        """`alarming` are the labels that must not turn up anywhere in a view that has none of them."""
         super().__init__()
+        self._alarming = list(alarming)
         self.net = net
         self.half_hints = nn.Conv2d(net.half_width, HINTS, 1)
         self.quarter_hints = nn.Conv2d(net.quarter_width, HINTS, 1)
@@ -53,6 +59,8 @@ class Student(nn.Module):
         if hint_loss is not None:
             disagreement = functional.cross_entropy(functional.avg_pool2d(logits, 2), batch["opinions"].float())
             loss = LABEL_WEIGHT * loss + OPINION_WEIGHT * disagreement + HINT_WEIGHT * hint_loss
+        if self._alarming:
+            loss = loss + ALARM_WEIGHT * false_alarm_loss(logits, batch["labels"], self._alarming)
         novelty = outputs.novelty.float().flatten()
         return loss + STRANGER_WEIGHT * functional.binary_cross_entropy_with_logits(novelty, batch["strange"].float())
 
@@ -115,6 +123,14 @@ class Student(nn.Module):
         kernels: list[torch.Tensor] = [parameter for name, parameter in self.named_parameters() if name in inner]
         others = [parameter for name, parameter in self.named_parameters() if name not in inner]
         return [Muon(kernels, RATE, DECAY), torch.optim.Adam(others, RATE, betas=(0.9, 0.98), fused=True)]
+
+
+def false_alarm_loss(logits: torch.Tensor, labels: torch.Tensor, alarming: list[int]) -> torch.Tensor:
+    """The cross-entropy of the labelled cells that most seem to be of these classes, in views that have none."""
+    others = [label for label in range(logits.shape[1]) if label not in alarming]
+    losses = (logits.logsumexp(1) - logits[:, others].logsumexp(1)) * (labels != UNKNOWN)
+    is_empty = ~torch.isin(labels.long(), torch.tensor(alarming)).flatten(1).any(1)
+    return (losses.flatten(1).topk(ALARM_CELLS).values.mean(1) * is_empty).mean()
 
 
 def _squared_errors(given: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:

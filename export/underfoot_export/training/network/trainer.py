@@ -13,9 +13,9 @@ from underfoot.model.extract import CellGrid, Extractor
 from underfoot.model.intake import Stretch
 from underfoot.model.paint import Interpolate
 from underfoot.system.extras import require
-from underfoot_export.augment.roles import PERSON_NAMES, labels_of_names
+from underfoot_export.augment.roles import PERSON_NAMES, labels_of_names, movers
 from underfoot_export.augment.strangers import read_picture
-from underfoot_export.augment.views import cells_size, strangers_among
+from underfoot_export.augment.views import STRANGERS, STRANGERS_FROM_ABOVE, cells_size
 from underfoot_export.data.dataset import Dataset
 from underfoot_export.data.provenance import contents_digest
 from underfoot_export.data.scratch import scratch_folder
@@ -72,8 +72,10 @@ def _train(dataset: Dataset, options: ContextOptions, folder: Path) -> Compiled:
 
     torch.manual_seed(options.seed)
     net = TorchNet(architectures.DEFAULT, extractor.features(spec.planes), len(shares))
-    student = Student(net, torch.tensor(balance, dtype=torch.float32))
-    tensors = ViewTensors(views, extractor, spec.planes, strangers=strangers_among(options.upright), lessons=lessons)
+    alarming = [] if options.upright else movers(spec.classes)
+    student = Student(net, torch.tensor(balance, dtype=torch.float32), alarming=alarming)
+    strangers = STRANGERS_FROM_ABOVE if options.unfamiliar and not options.upright else STRANGERS
+    tensors = ViewTensors(views, extractor, spec.planes, strangers=strangers, lessons=lessons)
     student.fit(
         tensors.pool,
         views=options.views or VIEWS,
