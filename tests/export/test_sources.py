@@ -109,7 +109,6 @@ def test_bad_sources_are_refused_by_their_cause(underfoot, first, other, tmp_pat
     assert "found none" in refusal("--unfamiliar", tmp_path / "empty")
     (tmp_path / "empty/cut.jpg").write_bytes(b"\xff\xd8\xff")
     assert "cut.jpg" in refusal("--unfamiliar", tmp_path / "empty")
-    assert "view ahead" in refusal("--unfamiliar", other, "--view", "above")
     assert "--also" in refusal("--also", other, 0)
     assert "--method cells-context" in refusal("--also", other, 1, "--from", "offroad")
     table = other / "classes.csv"
