@@ -67,7 +67,9 @@ def test_a_score_on_frames_that_were_learned_says_so(underfoot, vineyard, tmp_pa
 
 
 def test_the_method_follows_the_data_and_what_is_installed(underfoot, flight, dataset, tmp_path, monkeypatch):
-    assert "Picked --method cells-mlp" in underfoot("train", flight, "--views", 8, "-o", tmp_path / "a")
+    assert "Picked --method cells-mlp" in underfoot(
+        "train", flight, "--input", "nir", "--views", 8, "-o", tmp_path / "a"
+    )
     monkeypatch.setattr(choice, "ENOUGH_BESIDE_A_BASE", 8)
     (tmp_path / "c.csv").write_text("id,name,role\n1,trail,drivable\n2,water\n7,obstacle\n8,sky,sky\n")
     with_hazards = "train", dataset, "--classes", tmp_path / "c.csv", "--views", 8, "--steps", 2

@@ -29,7 +29,7 @@ def test_a_job_with_no_output_picks_trains_and_scores_and_writes_nothing(flight,
     monkeypatch.chdir(tmp_path)
     files = set(tmp_path.rglob("*"))
     said = []
-    trained = run(Job(dataset=root, options=QUICK), announce=said.append)
+    trained = run(Job(dataset=root, input="nir", options=QUICK), announce=said.append)
     assert said[0].startswith("Picked --method cells-mlp") and trained.view == "above"
     assert len(trained.learned.samples) + len(trained.held.samples) == 12 and trained.scores["pixel_accuracy"] > 30
     assert Labeler(trained.model).classes == trained.learned.table.names

@@ -120,4 +120,4 @@ def test_headroom_keeps_a_person_brighter_than_the_warmest_ground():
     counts[100:104, 100:104] = 30_000
     plain, roomy = (Intake("thermal", Stretch(headroom=headroom))(counts)[..., 0] for headroom in (0, 1))
     assert plain[0, -1] == plain[101, 101] == roomy[101, 101] == 255
-    assert roomy[0, -1] == pytest.approx(128, abs=4)
+    assert int(roomy[0, -1]) == pytest.approx(128, abs=4)
