@@ -167,7 +167,7 @@ def test_thermal_frames_are_taught_on_their_counts(page, tmp_path):
         page.click("#write")
         expect(page.locator("#written")).to_contain_text("Wrote", timeout=200_000)
     spec = Labeler(tmp_path / "mine.onnx").spec
-    assert spec.input == "thermal" and [entry.role for entry in spec.classes] == ["landable", ""]
+    assert spec.input == "thermal" and set(spec.classes) == set(Labeler("aerial-thermal").spec.classes)
     dataset = open_dataset(tmp_path / "mine-strokes", ["train"])
     assert dataset.read(dataset.samples[0])[0].dtype == np.uint16
 
