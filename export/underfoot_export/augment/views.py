@@ -209,11 +209,12 @@ class Views:
         if rng.random() < 0.1 * strength and self._ground.any() and not self._roaming:
             light.add_shade(scene, rng, ground=self._ground)
         for pieces in self.library.rare_pieces:
-            if not self._upright:
-                while self._has_movers and pieces is not self._people and rng.random() < SCATTERED * pasting:
+            if self._upright:
+                if rng.random() < pasting:
+                    collage.paste(scene, pieces[rng.integers(len(pieces))], rng, ground=self._ground)
+            elif self._has_movers and pieces is not self._people:  # `view` adds people in another way
+                while rng.random() < SCATTERED * pasting:
                     collage.scatter(scene, pieces[rng.integers(len(pieces))], rng)
-            elif rng.random() < pasting:
-                collage.paste(scene, pieces[rng.integers(len(pieces))], rng, ground=self._ground)
         if not self._upright:
             return
         for names, add in ((PUDDLE_NAMES, props.add_puddle), (OBSTACLE_NAMES, props.add_obstacle)):

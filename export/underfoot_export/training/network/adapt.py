@@ -70,10 +70,10 @@ def train(dataset: Dataset, options: AdaptOptions) -> Compiled:
     knows = knows_such_frames(base.spec, dataset.intake.kind, options.upright)
     if not knows and options.unlabelled:
         raise OptionError(f"--unlabelled needs a base that knows such frames, and {options.base} does not.")
-    if not knows:
-        log.info("%s learned another view or kind of camera, so its other classes are not kept.", options.base)
-    else:
+    if knows:
         dataset = dataset.stretched_by(base.spec.mapping)
+    else:
+        log.info("%s learned another view or kind of camera, so its other classes are not kept.", options.base)
     inheritance = inherit(dataset.table.classes, base.spec.classes, options.roles, keep=knows)
     rest, held = held_out(dataset, options.holdout, usual=0)
     balance = class_weights(rest.shares, BALANCE)
